@@ -1,0 +1,3 @@
+//! The `dxlate` command.
+
+fn main() {}

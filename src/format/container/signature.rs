@@ -1,0 +1,77 @@
+//! Input, output and patch-constant signatures.
+
+use std::borrow::Cow;
+
+use super::Container;
+use crate::error::{Result, error};
+
+/// Four streams of 32 registers with four elements each.
+const MAX_ELEMENTS: u32 = 512;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SignatureKind {
+    Input,
+    Output,
+    /// Patch constants, or a mesh shader's per-primitive outputs.
+    Patch,
+}
+
+/// One row of a signature.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Element<'a> {
+    pub stream: u32,
+    pub semantic: Cow<'a, str>,
+    pub semantic_index: u32,
+    /// A `D3D_NAME`.
+    pub system_value: u32,
+    /// A `D3D_REGISTER_COMPONENT_TYPE`: 1 is uint, 2 int, 3 float.
+    pub component_type: u32,
+    /// `u32::MAX` for values such as depth, which have a register type of their own.
+    pub register: u32,
+    pub mask: u8,
+    /// For an input, the components that are always read; for an output, those never written.
+    pub usage_mask: u8,
+    pub min_precision: u32,
+}
+
+impl<'a> Container<'a> {
+    /// The elements of a signature; none if the container has no such chunk.
+    pub(crate) fn signature(self, kind: SignatureKind) -> Result<Vec<Element<'a>>> {
+        let tags: &[&[u8; 4]] = match kind {
+            SignatureKind::Input => &[b"ISGN", b"ISG1"],
+            SignatureKind::Output => &[b"OSGN", b"OSG5", b"OSG1"],
+            SignatureKind::Patch => &[b"PCSG", b"PSG1"],
+        };
+        let Some((tag, chunk)) = self.find(tags) else { return Ok(Vec::new()) };
+        let has_precision = tag[3] == b'1';
+        let has_stream = has_precision || tag[3] == b'5';
+        let [count, start] = chunk.words(0, "a signature header")?;
+        if count > MAX_ELEMENTS {
+            return Err(error!(Limit, "a signature has {count} elements, more than {MAX_ELEMENTS}").at(chunk.offset));
+        }
+
+        let what = "a signature element";
+        let optional = |present: bool, at: usize| if present { chunk.words(at, what) } else { Ok([0]) };
+        let mut at = start as usize;
+        let mut elements = Vec::with_capacity(count as usize);
+        for _ in 0..count {
+            let [stream] = optional(has_stream, at)?;
+            at += 4 * usize::from(has_stream);
+            let [name, semantic_index, system_value, component_type, register, masks] = chunk.words(at, what)?;
+            let [min_precision] = optional(has_precision, at + 24)?;
+            at += 24 + 4 * usize::from(has_precision);
+            elements.push(Element {
+                stream,
+                semantic: chunk.string(name as usize, "a semantic name")?,
+                semantic_index,
+                system_value,
+                component_type,
+                register,
+                mask: masks as u8 & 15,
+                usage_mask: (masks >> 8) as u8 & 15,
+                min_precision,
+            });
+        }
+        Ok(elements)
+    }
+}

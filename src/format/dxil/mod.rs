@@ -1,0 +1,1 @@
+//! What DXIL adds to LLVM bitcode.

@@ -1,0 +1,1 @@
+//! D3D9 token streams.

@@ -1,0 +1,1 @@
+//! SM4 and SM5 token streams.

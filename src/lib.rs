@@ -1,0 +1,47 @@
+//! Translates Direct3D shader bytecode to SPIR-V.
+
+#![deny(unsafe_code)]
+
+mod error;
+mod format;
+mod interface;
+pub mod options;
+mod shader;
+mod target;
+
+#[cfg(feature = "cache")]
+#[doc(hidden)]
+pub mod cache;
+#[cfg(feature = "capi")]
+#[allow(unsafe_code)]
+mod capi;
+#[cfg(feature = "layer")]
+#[allow(unsafe_code)]
+#[doc(hidden)]
+pub mod layer;
+
+pub use error::{Error, ErrorKind};
+pub use interface::{Binding, ComponentType, DescriptorType, EntryPoint, Interface, Varying, WaveSize};
+pub use options::Options;
+pub use shader::{Register, RegisterClass, ShaderModel, Stage};
+pub use target::{Feature, Features, Target, VulkanVersion};
+
+/// A translated shader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Translation {
+    /// The module, ready for `vkCreateShaderModule`.
+    pub spirv: Vec<u32>,
+    /// What the module expects of the pipeline.
+    pub interface: Interface,
+}
+
+/// Whether `payload` starts like something that [`translate`] takes. SPIR-V does not.
+pub fn is_bytecode(payload: &[u8]) -> bool {
+    format::Tag::of(payload).is_some()
+}
+
+/// Translates D3D9, DXBC or DXIL bytecode to SPIR-V.
+pub fn translate(bytecode: &[u8], _options: &Options) -> Result<Translation, Error> {
+    Err(error::error!(Unsupported, "no front end reads {:?}", format::Tag::of(bytecode)))
+}
