@@ -1,0 +1,80 @@
+//! The names of shaders and of their translations.
+
+use std::fmt;
+
+use crate::Options;
+
+/// Changes whenever the translator's source does.
+pub const BUILD_ID: &str = match option_env!("DXLATE_BUILD_ID") {
+    Some(id) => id,
+    None => env!("CARGO_PKG_VERSION"),
+};
+
+/// The BLAKE3 hash of a shader's bytecode. Its first 16 hex digits name the shader in logs, dumps and listings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ShaderHash([u8; 32]);
+
+impl ShaderHash {
+    /// Hashes `bytecode` as Vulkan would get it, padded with zeros to whole words.
+    pub fn of(bytecode: &[u8]) -> Self {
+        Self(match bytecode.len() % 4 {
+            0 => blake3::hash(bytecode).into(),
+            odd => blake3::Hasher::new().update(bytecode).update(&[0; 4][odd..]).finalize().into(),
+        })
+    }
+}
+
+impl fmt::Display for ShaderHash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&blake3::Hash::from(self.0).to_hex()[..16])
+    }
+}
+
+/// Options, with a digest of everything but the bytecode that decides the output. Make one and use it for many shaders.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    options: Options,
+    digest: [u8; 32],
+}
+
+impl Recipe {
+    /// Digests `options` and the translator's build.
+    pub fn new(options: Options) -> Self {
+        // The derived `Debug` shows every field, so a new option cannot be left out of the key.
+        let digest = blake3::hash(format!("{BUILD_ID} {options:?}").as_bytes()).into();
+        Self { options, digest }
+    }
+
+    /// The options to translate with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The digest of the options and the build.
+    pub fn digest(&self) -> &[u8; 32] {
+        &self.digest
+    }
+}
+
+/// Names one translation: a payload under a [`Recipe`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key(pub(super) u128);
+
+impl Key {
+    /// The key for the payload that hashes to `payload`.
+    pub fn new(payload: &ShaderHash, recipe: &Recipe) -> Self {
+        let hash = blake3::keyed_hash(&recipe.digest, &payload.0);
+        Self(u128::from_be_bytes(std::array::from_fn(|i| hash.as_bytes()[i])))
+    }
+
+    /// Which of the 256 folders holds the entry.
+    pub(super) fn folder(self) -> u8 {
+        self.0.to_be_bytes()[0]
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
