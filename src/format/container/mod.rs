@@ -1,6 +1,12 @@
 //! The `DXBC` container: a header and a table of tagged chunks.
 
+mod checksum;
+pub(crate) mod rdef;
+pub(crate) mod requirements;
 pub(crate) mod signature;
+mod write;
+
+pub(crate) use write::write;
 
 use super::Span;
 use crate::error::{Result, error};
@@ -36,6 +42,16 @@ impl<'a> Container<'a> {
         let [start] = self.whole.words(HEADER_SIZE + 4 * index, "the chunk table")?;
         let [tag, size] = self.whole.words(start as usize, "a chunk header")?;
         Ok((tag.to_le_bytes(), self.whole.slice(start as usize + 8, size as usize, "a chunk")?))
+    }
+
+    /// The checksum in the header.
+    pub(crate) fn checksum(self) -> [u32; 4] {
+        self.whole.words(4, "the checksum").unwrap_or_default()
+    }
+
+    /// Whether the checksum is right. Translation never asks, since unsigned shaders are in common use.
+    pub(crate) fn is_signed(self) -> bool {
+        self.whole.bytes.get(checksum::START..).is_some_and(|data| checksum::of(data) == self.checksum())
     }
 
     /// Each chunk's tag and contents.

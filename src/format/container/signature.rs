@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Container;
+use super::write::Writer;
 use crate::error::{Result, error};
 
 /// Four streams of 32 registers with four elements each.
@@ -74,4 +75,29 @@ impl<'a> Container<'a> {
         }
         Ok(elements)
     }
+}
+
+/// The tag and contents of a signature chunk, in the oldest layout that holds these elements.
+pub(crate) fn write(kind: SignatureKind, elements: &[Element]) -> ([u8; 4], Vec<u8>) {
+    let has_precision = elements.iter().any(|element| element.min_precision != 0);
+    let has_stream = elements.iter().any(|element| element.stream != 0);
+    let (tag, fields) = match (kind, has_precision) {
+        (SignatureKind::Input, false) => (b"ISGN", 1..7),
+        (SignatureKind::Output, false) if has_stream => (b"OSG5", 0..7),
+        (SignatureKind::Output, false) => (b"OSGN", 1..7),
+        (SignatureKind::Patch, false) => (b"PCSG", 1..7),
+        (SignatureKind::Input, true) => (b"ISG1", 0..8),
+        (SignatureKind::Output, true) => (b"OSG1", 0..8),
+        (SignatureKind::Patch, true) => (b"PSG1", 0..8),
+    };
+    let mut out = Writer::default();
+    out.push(&[elements.len() as u32, 8]);
+    out.push_table(elements, fields.len(), |out, e| {
+        let (name, masks) = (out.push_string(&e.semantic), u32::from(e.mask) | u32::from(e.usage_mask) << 8);
+        let mut words =
+            [e.stream, name, e.semantic_index, e.system_value, e.component_type, e.register, masks, e.min_precision];
+        words.rotate_left(fields.start);
+        words
+    });
+    (*tag, out.0)
 }
