@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+pub mod envelope;
 mod error;
 mod format;
 mod interface;
@@ -41,7 +42,8 @@ pub fn is_bytecode(payload: &[u8]) -> bool {
     format::Tag::of(payload).is_some()
 }
 
-/// Translates D3D9, DXBC or DXIL bytecode to SPIR-V.
-pub fn translate(bytecode: &[u8], _options: &Options) -> Result<Translation, Error> {
+/// Translates D3D9, DXBC or DXIL bytecode, bare or in an [`envelope`], to SPIR-V.
+pub fn translate(payload: &[u8], options: &Options) -> Result<Translation, Error> {
+    let (bytecode, _options) = envelope::open(payload, options)?;
     Err(error::error!(Unsupported, "no front end reads {:?}", format::Tag::of(bytecode)))
 }

@@ -2,9 +2,11 @@
 
 mod bindings;
 mod d3d9;
+mod text;
 
 pub use bindings::{BindingRule, Bindings, CombinedSampler, HeapBindings, PushConstants, RuleFilter, Shifts, Slot};
 pub use d3d9::*;
+pub use text::{Key, Values};
 
 use crate::{Target, Varying};
 
@@ -16,12 +18,27 @@ pub struct Options {
     pub target: Target,
     /// Where registers are bound.
     pub bindings: Bindings,
+    /// A root signature that gives further bindings, after the explicit ones and in place of the default.
+    pub root_signature: RootSignatureSource,
     /// Pipeline state that Vulkan wants in the shader.
     pub pipeline: PipelineState,
     /// The state that D3D9 keeps outside the bytecode.
     pub d3d9: D3d9Options,
     /// Departures from the rules, for shaders that break them.
     pub workarounds: Workarounds,
+}
+
+/// Where the root signature is that the bindings follow.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RootSignatureSource {
+    /// None is followed, even if the shader has one.
+    #[default]
+    None,
+    /// In the shader's own container.
+    Embedded,
+    /// In this container, as `D3D12SerializeVersionedRootSignature` writes it, or in this bare `RTS0` chunk.
+    Serialized(Vec<u8>),
 }
 
 /// State that Direct3D keeps in the pipeline and Vulkan wants in the shader.

@@ -153,7 +153,9 @@ impl Definitions {
         if self.model.major >= 5 {
             let tag = if self.model.minor == 0 { *b"RD11" } else { *b"\x13\x13D%" };
             out.push(&[u32::from_le_bytes(tag)]);
-            out.push(&[15, Sizes::BUFFER, sizes.resource, sizes.variable, sizes.ty, Sizes::MEMBER, 0].map(|n| 4 * n as u32));
+            out.push(
+                &[15, Sizes::BUFFER, sizes.resource, sizes.variable, sizes.ty, Sizes::MEMBER, 0].map(|n| 4 * n as u32),
+            );
         }
         let resources = out.push_table(&self.resources, sizes.resource, |out, r| {
             let name = out.push_string(&r.name);
