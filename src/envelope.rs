@@ -64,17 +64,19 @@ pub fn split(payload: &[u8]) -> Result<(&[u8], &str), Error> {
     Ok((bytecode, text))
 }
 
-/// The bytecode in `payload`, and `options` with those of the envelope on top if it is one.
+/// The bytecode in `payload` and the options that hold for it: `options`, with those of an envelope on top and a
+/// root signature turned into rules.
 #[doc(hidden)]
 pub fn open<'a, 'o>(payload: &'a [u8], options: &'o Options) -> Result<(&'a [u8], Cow<'o, Options>), Error> {
     let (bytecode, text) = split(payload)?;
-    if text.is_empty() {
-        return Ok((bytecode, Cow::Borrowed(options)));
+    let mut merged = Cow::Borrowed(options);
+    if !text.is_empty() {
+        let merged = merged.to_mut();
+        merged.apply(text)?;
+        merged.target = narrower(options.target, merged.target);
     }
-    let mut merged = options.clone();
-    merged.apply(text)?;
-    merged.target = narrower(options.target, merged.target);
-    Ok((bytecode, Cow::Owned(merged)))
+    crate::root_signature::resolve(bytecode, &mut merged)?;
+    Ok((bytecode, merged))
 }
 
 /// An envelope cannot give a device what it lacks.

@@ -7,6 +7,7 @@ mod error;
 mod format;
 mod interface;
 pub mod options;
+pub mod root_signature;
 mod shader;
 mod target;
 

@@ -3,6 +3,7 @@
 mod checksum;
 pub(crate) mod rdef;
 pub(crate) mod requirements;
+pub(crate) mod root_signature;
 pub(crate) mod signature;
 mod write;
 
