@@ -23,6 +23,8 @@ mod capi;
 pub mod layer;
 
 pub use error::{Error, ErrorKind};
+#[doc(hidden)]
+pub use format::sm1::assemble as assemble_d3d9;
 pub use interface::{Binding, ComponentType, DescriptorType, EntryPoint, Interface, Varying, WaveSize};
 pub use options::Options;
 pub use shader::{Register, RegisterClass, ShaderModel, Stage};
@@ -47,4 +49,13 @@ pub fn is_bytecode(payload: &[u8]) -> bool {
 pub fn translate(payload: &[u8], options: &Options) -> Result<Translation, Error> {
     let (bytecode, _options) = envelope::open(payload, options)?;
     Err(error::error!(Unsupported, "no front end reads {:?}", format::Tag::of(bytecode)))
+}
+
+/// Links a D3D9 vertex shader and pixel shader, bare or in envelopes, by semantic.
+///
+/// Gives `None` if the two link as they are when translated apart. Otherwise translate both with the result in
+/// [`D3d9Options::varyings`](options::D3d9Options::varyings).
+pub fn link_d3d9(vertex: &[u8], pixel: &[u8]) -> Result<Option<Vec<Option<options::Semantic>>>, Error> {
+    let program = |payload| format::sm1::Program::parse(envelope::split(payload)?.0);
+    format::sm1::linkage::link(&program(vertex)?, &program(pixel)?)
 }

@@ -1,0 +1,178 @@
+//! Tokens to instructions. Every register that comes out exists; whether it suits its place is the caller's question.
+
+use super::ctab::ConstantTable;
+use super::{
+    COISSUE, COMMENT, Dst, END, File, Instruction, Modifier, Opcode, PARAMETER, PREDICATED, Reg, Relative, Src,
+    Swizzle, Test, Version,
+};
+use crate::error::{Result, bail, ensure, error};
+use crate::format::Span;
+
+/// A token stream whose version has been read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Program<'a> {
+    pub version: Version,
+    tokens: &'a [[u8; 4]],
+}
+
+impl<'a> Program<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let [token] = Span::new(bytes).words(0, "the version token")?;
+        let version = Version::from_token(token)
+            .ok_or_else(|| error!(Invalid, "{token:#010x} is not the version of a D3D9 shader").at(0))?;
+        Ok(Self { version, tokens: bytes.as_chunks().0 })
+    }
+
+    /// The instructions up to the end token. After an error it gives nothing more.
+    pub(crate) fn instructions(&self) -> Instructions<'a> {
+        Instructions { program: *self, at: 1, done: false }
+    }
+
+    /// The `CTAB` among the comments that come before the first instruction.
+    pub(crate) fn constant_table(&self) -> Result<Option<ConstantTable>> {
+        let mut reader = self.instructions();
+        while let Some(comment) = reader.comment()? {
+            if let Some(bytes) = comment.bytes.strip_prefix(b"CTAB") {
+                return ConstantTable::parse(Span { bytes, offset: comment.offset + 4 }).map(Some);
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A place in a [`Program`].
+#[derive(Clone, Debug)]
+pub(crate) struct Instructions<'a> {
+    program: Program<'a>,
+    at: usize,
+    done: bool,
+}
+
+impl Iterator for Instructions<'_> {
+    type Item = Result<Instruction>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.done {
+            return None;
+        }
+        let next = self.instruction();
+        self.done = !matches!(next, Ok(Some(_)));
+        next.transpose()
+    }
+}
+
+impl<'a> Instructions<'a> {
+    #[inline]
+    fn peek(&self) -> Result<u32> {
+        match self.program.tokens.get(self.at) {
+            Some(token) => Ok(u32::from_le_bytes(*token)),
+            None => Err(error!(Invalid, "the shader stops without an end token").at(self.at * 4)),
+        }
+    }
+
+    #[inline]
+    fn token(&mut self) -> Result<u32> {
+        let token = self.peek()?;
+        self.at += 1;
+        Ok(token)
+    }
+
+    /// Takes the comment that stands here, if one does.
+    #[inline]
+    fn comment(&mut self) -> Result<Option<Span<'a>>> {
+        let token = self.peek()?;
+        if token & (PARAMETER | 0xffff) != COMMENT {
+            return Ok(None);
+        }
+        let (start, len) = (self.at + 1, token as usize >> 16);
+        self.at = start + len;
+        Span::new(self.program.tokens.as_flattened()).slice(start * 4, len * 4, "a comment").map(Some)
+    }
+
+    #[inline]
+    fn instruction(&mut self) -> Result<Option<Instruction>> {
+        while self.comment()?.is_some() {}
+        let offset = self.at * 4;
+        match self.token()? {
+            END => Ok(None),
+            token => self.operands(token, offset).map(Some).map_err(|error| error.at(offset)),
+        }
+    }
+
+    #[inline]
+    fn operands(&mut self, token: u32, offset: usize) -> Result<Instruction> {
+        let (version, start) = (self.program.version, self.at);
+        let Some(opcode) = Opcode::from_code(token as u16) else {
+            bail!(Invalid, "unknown opcode {}", token as u16);
+        };
+        ensure!(opcode.exists_in(version), Invalid, "{version} has no instruction {}", opcode.name(version));
+        let (control, coissue) = ((token >> 16) as u8, token & COISSUE != 0);
+        ensure!(!opcode.has_test() || Test::from_control(control).is_some(), Invalid, "unknown comparison {control}");
+
+        let mut instruction = Instruction { opcode, control, coissue, offset, ..Instruction::default() };
+        if opcode == Opcode::Dcl {
+            instruction.literal[0] = self.token()?;
+        }
+        if opcode.has_dst() {
+            instruction.dst = self.dst()?;
+        }
+        if token & PREDICATED != 0 {
+            instruction.predicate = Some(self.src()?);
+        }
+        for src in &mut instruction.src[..opcode.sources(version)] {
+            *src = self.src()?;
+        }
+        for word in &mut instruction.literal[..opcode.literals()] {
+            *word = self.token()?;
+        }
+
+        // Shader model 1 has no length field.
+        let (stated, len) = (token as usize >> 24 & 0xf, self.at - start);
+        if version.major >= 2 && stated != len {
+            bail!(Invalid, "{} states a length of {stated} tokens and has {len}", opcode.name(version));
+        }
+        Ok(instruction)
+    }
+
+    #[inline]
+    fn dst(&mut self) -> Result<Dst> {
+        let (token, reg, relative) = self.register()?;
+        let [_, _, bits, shift] = token.to_le_bytes();
+        Ok(Dst { reg, mask: bits & 0xf, flags: bits >> 4, shift: (shift << 4).cast_signed() >> 4, relative })
+    }
+
+    #[inline]
+    fn src(&mut self) -> Result<Src> {
+        let (token, reg, relative) = self.register()?;
+        let Some(&(modifier, ..)) = Modifier::NAMES.get(token as usize >> 24 & 0xf) else {
+            bail!(Invalid, "unknown source modifier {}", token >> 24 & 0xf);
+        };
+        Ok(Src { reg, swizzle: Swizzle((token >> 16) as u8), modifier, relative })
+    }
+
+    #[inline]
+    fn register(&mut self) -> Result<(u32, Reg, Option<Relative>)> {
+        let (version, token) = (self.program.version, self.token()?);
+        ensure!(token & PARAMETER != 0, Invalid, "{token:#010x} stands where an operand should");
+        let Some(reg) = Reg::from_token(token, version) else {
+            bail!(Invalid, "{version} has no register of the kind in operand {token:#010x}");
+        };
+        ensure!(reg.exists(), Invalid, "there is no register {reg}");
+        let relative = if token & Relative::FLAG == 0 { None } else { Some(self.relative()?) };
+        Ok((token, reg, relative))
+    }
+
+    fn relative(&mut self) -> Result<Relative> {
+        let version = self.program.version;
+        if version.major == 1 && !version.pixel {
+            return Ok(Relative::Address(0));
+        }
+        let token = self.token()?;
+        match Reg::from_token(token, version).map(|reg| reg.file) {
+            Some(File::Address) => Ok(Relative::Address((token >> 16) as u8 & 3)),
+            Some(File::Loop) => Ok(Relative::Loop),
+            _ => bail!(Invalid, "a relative address is neither a0 nor aL"),
+        }
+    }
+}
