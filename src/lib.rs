@@ -23,8 +23,6 @@ mod capi;
 pub mod layer;
 
 pub use error::{Error, ErrorKind};
-#[doc(hidden)]
-pub use format::sm1::assemble as assemble_d3d9;
 pub use interface::{Binding, ComponentType, DescriptorType, EntryPoint, Interface, Varying, WaveSize};
 pub use options::Options;
 pub use shader::{Register, RegisterClass, ShaderModel, Stage};
@@ -58,4 +56,14 @@ pub fn translate(payload: &[u8], options: &Options) -> Result<Translation, Error
 pub fn link_d3d9(vertex: &[u8], pixel: &[u8]) -> Result<Option<Vec<Option<options::Semantic>>>, Error> {
     let program = |payload| format::sm1::Program::parse(envelope::split(payload)?.0);
     format::sm1::linkage::link(&program(vertex)?, &program(pixel)?)
+}
+
+/// Assembles a D3D9 or SM4/5 listing in FXC's notation, for tests.
+#[doc(hidden)]
+pub fn assemble(listing: &str) -> Result<Vec<u8>, Error> {
+    let profile = listing.lines().map(str::trim).find(|line| line.starts_with(char::is_alphabetic));
+    match profile.map(str::as_bytes) {
+        Some([_, b's', b'_', b'4' | b'5', ..]) => format::sm4::assemble(listing),
+        _ => format::sm1::assemble(listing),
+    }
 }
