@@ -28,7 +28,7 @@ pub(super) fn values_of<T: Value>(_: &T) -> Values {
     T::values()
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split([' ', '\t', ',']).filter(|word| !word.is_empty())
 }
 
