@@ -6,7 +6,10 @@ pub mod envelope;
 mod error;
 mod format;
 mod interface;
+mod ir;
 pub mod options;
+mod passes;
+mod pipeline;
 pub mod root_signature;
 mod shader;
 mod target;
@@ -25,6 +28,7 @@ pub mod layer;
 pub use error::{Error, ErrorKind};
 pub use interface::{Binding, ComponentType, DescriptorType, EntryPoint, Interface, Varying, WaveSize};
 pub use options::Options;
+use pipeline::Compiler;
 pub use shader::{Register, RegisterClass, ShaderModel, Stage};
 pub use target::{Feature, Features, Target, VulkanVersion};
 
@@ -45,8 +49,21 @@ pub fn is_bytecode(payload: &[u8]) -> bool {
 
 /// Translates D3D9, DXBC or DXIL bytecode, bare or in an [`envelope`], to SPIR-V.
 pub fn translate(payload: &[u8], options: &Options) -> Result<Translation, Error> {
-    let (bytecode, _options) = envelope::open(payload, options)?;
-    Err(error::error!(Unsupported, "no front end reads {:?}", format::Tag::of(bytecode)))
+    let (bytecode, options) = envelope::open(payload, options)?;
+    Compiler::with(bytecode.len(), |compiler| {
+        compiler.read(bytecode, &options)?;
+        compiler.spirv(&options)
+    })
+}
+
+/// The IR that [`translate`] makes of `payload`, for people to read. It is not a stable format.
+#[doc(hidden)]
+pub fn ir_text(payload: &[u8], options: &Options) -> Result<String, Error> {
+    let (bytecode, options) = envelope::open(payload, options)?;
+    Compiler::with(bytecode.len(), |compiler| {
+        compiler.read(bytecode, &options)?;
+        compiler.text()
+    })
 }
 
 /// Links a D3D9 vertex shader and pixel shader, bare or in envelopes, by semantic.

@@ -20,7 +20,11 @@ impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let module = self.module;
         for (i, resource) in module.resources.iter().enumerate() {
-            writeln!(f, "resource #{i}: {:?} {}, count {}, size {}", resource.kind, resource.register, resource.count, resource.size)?;
+            writeln!(
+                f,
+                "resource #{i}: {:?} {}, count {}, size {}",
+                resource.kind, resource.register, resource.count, resource.size
+            )?;
         }
         for (i, array) in module.arrays.iter().enumerate() {
             writeln!(f, "array #{i}: {:?} {:?}[{}]", array.storage, array.element, array.len)?;
@@ -42,7 +46,8 @@ impl Display for Text<'_> {
                 }
                 depth -= usize::from(matches!(inst.op, Op::Else | Op::Case | Op::End));
                 write!(f, "{:1$}", "", 2 * depth)?;
-                depth += usize::from(matches!(inst.op, Op::If | Op::Else | Op::Loop | Op::Block | Op::Switch | Op::Case));
+                depth +=
+                    usize::from(matches!(inst.op, Op::If | Op::Else | Op::Loop | Op::Block | Op::Switch | Op::Case));
                 self.instruction(f, at, inst)?;
             }
         }
@@ -57,7 +62,9 @@ impl Text<'_> {
             (op, Scalar::Void) => write!(f, "{op:?}")?,
             (op, _) => write!(f, "%{at} = {op:?} {:?}", inst.ty)?,
         }
-        for (flag, name) in [(Flags::PRECISE, "precise"), (Flags::RELAXED, "relaxed"), (Flags::NON_UNIFORM, "non-uniform")] {
+        for (flag, name) in
+            [(Flags::PRECISE, "precise"), (Flags::RELAXED, "relaxed"), (Flags::NON_UNIFORM, "non-uniform")]
+        {
             if inst.flags.contains(flag) {
                 write!(f, " {name}")?;
             }
@@ -70,11 +77,18 @@ impl Text<'_> {
             })?,
             Op::Case => {
                 let case = &self.module.cases[inst.imm as usize];
-                write!(f, " {:?}{}", &self.module.literals[case.literals.clone()], if case.default { " default" } else { "" })?;
+                write!(
+                    f,
+                    " {:?}{}",
+                    &self.module.literals[case.literals.clone()],
+                    if case.default { " default" } else { "" }
+                )?;
             }
             Op::If | Op::Else | Op::Loop | Op::Block | Op::Switch => {}
             Op::Shuffle => write!(f, " {:?}", &inst.imm.to_le_bytes()[..inst.ty.width()])?,
-            Op::Handle | Op::Extract | Op::LoadInput | Op::StoreOutput | Op::LoadArray | Op::StoreArray => write!(f, " #{}", inst.imm)?,
+            Op::Handle | Op::Extract | Op::LoadInput | Op::StoreOutput | Op::LoadArray | Op::StoreArray => {
+                write!(f, " #{}", inst.imm)?
+            }
             _ if inst.imm != 0 => write!(f, " #{}", inst.imm)?,
             _ => {}
         }

@@ -50,7 +50,8 @@ impl Verifier<'_> {
             return args.into_iter().try_for_each(|arg| self.available(arg, user, block));
         }
         let dominates = |home| self.common_dominator(home, block) == home;
-        let fine = !value.is_some() || self.module.is_constant(value) || self.blocks[value.index()].is_some_and(dominates);
+        let fine =
+            !value.is_some() || self.module.is_constant(value) || self.blocks[value.index()].is_some_and(dominates);
         ensure!(fine, Internal, "%{} ({op:?}) does not dominate its use in %{user}", value.0);
         Ok(())
     }
@@ -77,7 +78,7 @@ impl Verifier<'_> {
                 inst.args.into_iter().try_for_each(|arg| self.available(arg, at, block))?;
             }
             self.blocks[at] = current;
-            let mut innermost = |ops: &[Op]| regions.iter().rposition(|region| ops.contains(&insts[region.start].op));
+            let innermost = |ops: &[Op]| regions.iter().rposition(|region| ops.contains(&insts[region.start].op));
             let top = innermost(&[Op::If, Op::Loop, Op::Block, Op::Switch]);
             let (to_break, to_continue) = (innermost(&[Op::Loop, Op::Block, Op::Switch]), innermost(&[Op::Loop]));
             current = match (inst.op, current, top) {

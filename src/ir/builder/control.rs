@@ -173,8 +173,9 @@ impl Builder {
     pub fn begin_loop(&mut self, carried: impl IntoIterator<Item = (Var, Scalar)>) -> Label {
         let opener = self.control(Op::Loop, 0, Value::NONE);
         let reused = self.regions.stack.get_mut(self.regions.depth);
-        let (mut vars, mut lanes) =
-            reused.map(|old| (std::mem::take(&mut old.carried), std::mem::take(&mut old.carried_lanes))).unwrap_or_default();
+        let (mut vars, mut lanes) = reused
+            .map(|old| (std::mem::take(&mut old.carried), std::mem::take(&mut old.carried_lanes)))
+            .unwrap_or_default();
         vars.clear();
         lanes.clear();
         for (var, scalar) in carried.into_iter().filter(|_| opener.is_some()) {
@@ -267,7 +268,8 @@ impl Builder {
     fn finish_loop(&mut self, depth: usize) {
         self.add_back_edge(depth);
         let region = &mut self.regions.stack[depth];
-        let (lanes, count, first_phi) = (std::mem::take(&mut region.carried_lanes), region.carried.len(), region.opener.index() + 1);
+        let (lanes, count, first_phi) =
+            (std::mem::take(&mut region.carried_lanes), region.carried.len(), region.opener.index() + 1);
         for i in 0..count {
             self.module.insts[first_phi + i].imm = self.store_phi_inputs(lanes[i..].iter().step_by(count).copied());
         }

@@ -7,7 +7,11 @@ impl Builder {
     /// The value of `inst`, if its `count` operands are constants and the result does not depend on the device.
     #[inline]
     pub(super) fn fold(&mut self, inst: &Inst, count: usize) -> Option<Value> {
-        if inst.args[..count].iter().all(|&arg| self.module.is_constant(arg)) { self.fold_constants(inst) } else { None }
+        if inst.args[..count].iter().all(|&arg| self.module.is_constant(arg)) {
+            self.fold_constants(inst)
+        } else {
+            None
+        }
     }
 
     fn fold_constants(&mut self, inst: &Inst) -> Option<Value> {

@@ -29,7 +29,8 @@ impl Builder {
     /// Reads a column of a system value that is a matrix.
     pub fn system_column(&mut self, builtin: Builtin, slot: u8) -> Value {
         let entry = self.module.entries.len().saturating_sub(1);
-        let is_it = |port: &Port| port.builtin == Some(builtin) && !port.output && port.entry == entry && port.slot == slot;
+        let is_it =
+            |port: &Port| port.builtin == Some(builtin) && !port.output && port.entry == entry && port.slot == slot;
         let port = match self.module.ports.iter().rposition(is_it) {
             Some(found) => PortId(found as u32),
             None => self.add_port(Port { slot, ..Port::builtin(builtin, false) }),

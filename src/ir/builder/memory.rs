@@ -3,7 +3,9 @@
 use super::Builder;
 use crate::RegisterClass;
 use crate::error::error;
-use crate::ir::{Array, ArrayId, Atomic, Flags, Inst, Module, Op, Resource, ResourceId, Scalar, Storage, Type, Usage, Value};
+use crate::ir::{
+    Array, ArrayId, Atomic, Flags, Inst, Module, Op, Resource, ResourceId, Scalar, Storage, Type, Usage, Value,
+};
 
 /// SPIR-V allows 65535 global variables, and a resource may need several.
 const MAX_DECLARATIONS: usize = 1 << 13;
@@ -55,7 +57,16 @@ impl Module {
             3 => Level::Gradient(first, second),
             channel => Level::Gather(channel as u8 & 3),
         };
-        Sample { texture, sampler, coordinates, level, compare, offset, min_lod, sparse: inst.flags.contains(Flags::SPARSE) }
+        Sample {
+            texture,
+            sampler,
+            coordinates,
+            level,
+            compare,
+            offset,
+            min_lod,
+            sparse: inst.flags.contains(Flags::SPARSE),
+        }
     }
 }
 
@@ -103,7 +114,11 @@ impl Builder {
     /// Adds a read, which is pure unless the resource is a UAV.
     fn read(&mut self, inst: Inst) -> Value {
         let resource = self.access(inst.args[0], |usage| usage.read = true);
-        if resource.is_some_and(|resource| resource.register.class != RegisterClass::Uav) { self.pure(inst) } else { self.add(inst) }
+        if resource.is_some_and(|resource| resource.register.class != RegisterClass::Uav) {
+            self.pure(inst)
+        } else {
+            self.add(inst)
+        }
     }
 
     /// The `f32x4` at a 16-byte `row` of a constant buffer.
@@ -133,8 +148,16 @@ impl Builder {
     }
 
     /// See [`Op::LoadTexel`]. All operands are `i32`.
-    pub fn load_texel(&mut self, resource: Value, coordinates: Value, mip_or_sample: Value, offset: Value, sparse: bool) -> Value {
-        let inst = Inst::new(Op::LoadTexel, self.texel_type(resource), 0, [resource, coordinates, mip_or_sample, offset]);
+    pub fn load_texel(
+        &mut self,
+        resource: Value,
+        coordinates: Value,
+        mip_or_sample: Value,
+        offset: Value,
+        sparse: bool,
+    ) -> Value {
+        let inst =
+            Inst::new(Op::LoadTexel, self.texel_type(resource), 0, [resource, coordinates, mip_or_sample, offset]);
         self.read(Inst { flags: Flags::SPARSE.when(sparse), ..inst })
     }
 
@@ -146,7 +169,14 @@ impl Builder {
     }
 
     /// See [`Op::Atomic`]. `address` is `[coordinates, sample?]` or `[element?, byte offset]`.
-    pub fn atomic(&mut self, kind: Atomic, resource: Value, address: [Value; 2], value: Value, comparand: Value) -> Value {
+    pub fn atomic(
+        &mut self,
+        kind: Atomic,
+        resource: Value,
+        address: [Value; 2],
+        value: Value,
+        comparand: Value,
+    ) -> Value {
         self.access(resource, |usage| (usage.read, usage.written, usage.atomic) = (true, true, true));
         let operands = self.list(&[value, comparand]);
         self.emit(Op::Atomic, self.ty(value), kind as u32, [resource, address[0], address[1], operands])
@@ -197,7 +227,11 @@ impl Builder {
     fn in_range(&mut self, array: ArrayId, index: Value, bounds: Bounds) -> Value {
         let len = u64::from(self.module.arrays[array.0 as usize].len);
         let promised = bounds == Bounds::Trusted && !self.module.is_constant(index);
-        if len == 0 || promised || self.module.upper_bound(index) < len { self.bool(len != 0) } else { self.op_imm(Op::ULt, index, len) }
+        if len == 0 || promised || self.module.upper_bound(index) < len {
+            self.bool(len != 0)
+        } else {
+            self.op_imm(Op::ULt, index, len)
+        }
     }
 
     /// `index`, or else a harmless one: the spare element where the array can have one.
@@ -230,7 +264,14 @@ impl Builder {
     }
 
     /// Writes an element, or one `component` of it. `value` is reinterpreted as the array's type.
-    pub fn store_array(&mut self, array: ArrayId, index: Value, component: Option<usize>, value: Value, bounds: Bounds) {
+    pub fn store_array(
+        &mut self,
+        array: ArrayId,
+        index: Value,
+        component: Option<usize>,
+        value: Value,
+        bounds: Bounds,
+    ) {
         let Array { storage, element, .. } = self.module.arrays[array.0 as usize];
         let value = self.reinterpret(value, element.scalar());
         let component = component.map_or(Value::NONE, |component| self.u32(component as u32));
@@ -247,7 +288,14 @@ impl Builder {
     }
 
     /// An atomic on shared memory. `operands` is `[value, comparand?]`.
-    pub fn atomic_array(&mut self, kind: Atomic, array: ArrayId, index: Value, operands: [Value; 2], bounds: Bounds) -> Value {
+    pub fn atomic_array(
+        &mut self,
+        kind: Atomic,
+        array: ArrayId,
+        index: Value,
+        operands: [Value; 2],
+        bounds: Bounds,
+    ) -> Value {
         let (ty, old, kind) = (self.ty(operands[0]), self.variables(4), self.u32(kind as u32));
         let in_range = self.in_range(array, index, bounds);
         self.begin_if(in_range);

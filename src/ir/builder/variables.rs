@@ -79,7 +79,8 @@ impl Join {
         let changed = &variables.trail[trail_start..];
         variables.edge_lanes += changed.len();
         if variables.edge_lanes <= MAX_EDGE_LANES {
-            self.changes.extend(changed.iter().map(|&(var, ..)| (var, self.edges, variables.slots[var.0 as usize].lane)));
+            self.changes
+                .extend(changed.iter().map(|&(var, ..)| (var, self.edges, variables.slots[var.0 as usize].lane)));
         }
         self.edges += 1;
     }
@@ -112,7 +113,8 @@ impl Builder {
     /// What `var` and the variables after it hold, as a `ty`.
     #[inline]
     pub fn get(&mut self, var: Var, ty: Type) -> Value {
-        let lanes: [Lane; 4] = std::array::from_fn(|i| if i < ty.width() { self.get_lane(var.nth(i)) } else { Lane::ZERO });
+        let lanes: [Lane; 4] =
+            std::array::from_fn(|i| if i < ty.width() { self.get_lane(var.nth(i)) } else { Lane::ZERO });
         self.gather(&lanes[..ty.width()], ty.scalar())
     }
 
@@ -171,7 +173,8 @@ impl Builder {
 
     fn phi(&mut self, inputs: &[Lane]) -> Lane {
         let scalar = self.common_scalar(inputs).unwrap_or_else(|| {
-            let mut scalars = inputs.iter().filter(|&&lane| lane != Lane::ZERO).map(|lane| self.ty(lane.value()).scalar());
+            let mut scalars =
+                inputs.iter().filter(|&&lane| lane != Lane::ZERO).map(|lane| self.ty(lane.value()).scalar());
             let first = scalars.next().unwrap_or(Scalar::I32);
             if scalars.all(|scalar| scalar == first) { first } else { first.integer() }
         });

@@ -95,7 +95,9 @@ impl Builder {
                 *part = self.scalar(lane, natural);
             }
             self.construct_raw(ty, parts)
-        } else if self.ty(vectors[0]) == ty && picks == 0x0302_0100 & (usize::MAX >> (usize::BITS as usize - 8 * lanes.len())) {
+        } else if self.ty(vectors[0]) == ty
+            && picks == 0x0302_0100 & (usize::MAX >> (usize::BITS as usize - 8 * lanes.len()))
+        {
             vectors[0]
         } else {
             if constants {
@@ -143,7 +145,9 @@ impl Builder {
         let [condition, a, b, _] = source.args;
         match source.op {
             Op::Bitcast => self.bitcast(source.args[0], ty),
-            Op::Select if source.ty.width() == ty.width() && self.module.is_constant(a) && self.module.is_constant(b) => {
+            Op::Select
+                if source.ty.width() == ty.width() && self.module.is_constant(a) && self.module.is_constant(b) =>
+            {
                 let (a, b) = (self.bitcast(a, ty), self.bitcast(b, ty));
                 self.pure(Inst::new(Op::Select, ty, 0, [condition, a, b]))
             }
@@ -202,7 +206,8 @@ impl Builder {
         if self.ty(condition) != ty.with(Scalar::Bool) || self.ty(b) != ty || ty == Type::VOID {
             return self.mistyped(Op::Select, &[condition, a, b]);
         }
-        self.simplify_select(condition, a, b).unwrap_or_else(|| self.pure(Inst::new(Op::Select, ty, 0, [condition, a, b])))
+        self.simplify_select(condition, a, b)
+            .unwrap_or_else(|| self.pure(Inst::new(Op::Select, ty, 0, [condition, a, b])))
     }
 
     /// `values[index]`, or zero out of range: how registers that are no array are indexed.

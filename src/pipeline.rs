@@ -1,0 +1,83 @@
+//! From bytecode to IR to SPIR-V, on memory that each thread keeps between shaders.
+
+use std::cell::Cell;
+
+use crate::error::{Result, bail, ensure, error};
+use crate::format::Tag;
+use crate::format::container::Container;
+use crate::ir::{self, Builder, Module};
+use crate::passes::liveness::Liveness;
+use crate::{Options, Translation};
+
+/// The most bytecode in one shader. Debug builds of large shaders reach a few megabytes.
+const MAX_BYTECODE: usize = 64 << 20;
+/// After a shader with more instructions than this, a thread gives its memory back.
+const MAX_KEPT_INSTRUCTIONS: usize = 1 << 16;
+
+/// The IR of one shader, and the memory that makes it.
+#[derive(Default)]
+pub(crate) struct Compiler {
+    pub builder: Builder,
+    liveness: Liveness,
+}
+
+impl Compiler {
+    /// Runs `job` with this thread's compiler, emptied for about `input_bytes` of code.
+    pub fn with<T>(input_bytes: usize, job: impl FnOnce(&mut Self) -> T) -> T {
+        thread_local! {
+            static KEPT: Cell<Option<Box<Compiler>>> = const { Cell::new(None) };
+        }
+        // Taken out while in use, so that a panic leaves nothing half done behind.
+        let mut compiler = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        compiler.builder.reset(input_bytes);
+        let result = job(&mut compiler);
+        if compiler.builder.module.insts.len() <= MAX_KEPT_INSTRUCTIONS {
+            _ = KEPT.try_with(|kept| kept.set(Some(compiler)));
+        }
+        result
+    }
+
+    /// Runs the front end that `bytecode` calls for.
+    pub fn read(&mut self, bytecode: &[u8], options: &Options) -> Result<()> {
+        ensure!(bytecode.len() <= MAX_BYTECODE, Limit, "the bytecode is larger than {} MiB", MAX_BYTECODE >> 20);
+        let _ = (&mut self.builder, options);
+        match Tag::of(bytecode) {
+            Some(Tag::D3d9) => bail!(Unsupported, "no front end reads D3D9 tokens"),
+            Some(Tag::Bitcode) => bail!(Unsupported, "no front end reads DXIL"),
+            Some(Tag::Container) => {
+                let container = Container::parse(bytecode)?;
+                if container.find(&[b"DXIL"]).is_some() {
+                    bail!(Unsupported, "no front end reads DXIL")
+                } else {
+                    bail!(Unsupported, "no front end reads SM4 tokens")
+                }
+            }
+            _ if bytecode.is_empty() => Err(error!(Invalid, "the input is empty").at(0)),
+            _ => Err(error!(Invalid, "this is no Direct3D bytecode: it starts with no DXBC, D3D9 or DXIL tag").at(0)),
+        }
+    }
+
+    /// The finished module, and which of its instructions are needed.
+    pub fn finish(&mut self) -> Result<(&Module, &[bool])> {
+        self.builder.check()?;
+        let module = &self.builder.module;
+        let live = self.liveness.analyze(module);
+        if cfg!(debug_assertions) {
+            ir::verify(module, live)?;
+        }
+        Ok((module, live))
+    }
+
+    /// Writes what was built as SPIR-V.
+    pub fn spirv(&mut self, _options: &Options) -> Result<Translation> {
+        self.finish()?;
+        bail!(Unsupported, "no back end writes SPIR-V")
+    }
+
+    /// What was built, as text.
+    pub fn text(&mut self) -> Result<String> {
+        self.builder.check()?;
+        let module = &self.builder.module;
+        Ok(module.display(self.liveness.analyze(module)).to_string())
+    }
+}
