@@ -80,7 +80,7 @@ pub fn open<'a, 'o>(payload: &'a [u8], options: &'o Options) -> Result<(&'a [u8]
 }
 
 /// An envelope cannot give a device what it lacks.
-fn narrower(a: Target, b: Target) -> Target {
+pub(crate) fn narrower(a: Target, b: Target) -> Target {
     Target {
         vulkan: a.vulkan.min(b.vulkan),
         features: a.features.difference(a.features.difference(b.features)),

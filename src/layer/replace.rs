@@ -1,0 +1,72 @@
+//! Reads what the user has put in `DXLATE_REPLACE_DIR` in place of a shader.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rspirv::dr::{self, Operand};
+use rspirv::spirv::ExecutionModel;
+
+use crate::cache::ShaderHash;
+use crate::{EntryPoint, Interface, Stage, Translation};
+
+pub(super) enum Replacement {
+    Bytecode(Vec<u8>),
+    /// Of its interface only the entry points are known.
+    Spirv(Translation),
+}
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The file that was changed last, so that an edit wins over the dumps that were copied along with it.
+pub(super) fn find(dir: &Path, hash: ShaderHash) -> Option<PathBuf> {
+    let paths =
+        ["d3dbc", "dxbc", "dxil", "bin", "spv", "hlsl"].map(|extension| dir.join(format!("{hash}.{extension}")));
+    let dated = paths.into_iter().filter_map(|path| Some((path.metadata().ok()?.modified().ok()?, path)));
+    dated.max_by_key(|&(modified, _)| modified).map(|(_, path)| path)
+}
+
+pub(super) fn read(path: &Path, original: &[u8]) -> Result<Replacement> {
+    let contents = fs::read(path)?;
+    let _ = original;
+    Ok(match path.extension().and_then(|extension| extension.to_str()) {
+        Some("spv") => Replacement::Spirv(read_spirv(&contents)?),
+        _ => Replacement::Bytecode(contents),
+    })
+}
+
+/// Drivers trust their input, so a file must at least be a whole module with an entry point.
+fn read_spirv(bytes: &[u8]) -> Result<Translation> {
+    let (words, []) = bytes.as_chunks() else { return Err("it is not a whole number of words".into()) };
+    let spirv: Vec<u32> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let module = dr::load_words(&spirv).map_err(|cause| format!("it is not SPIR-V: {cause}"))?;
+    let defined = |id| module.functions.iter().any(|function| function.def_id() == Some(id));
+    let entry_points = module.entry_points.iter().map(|entry| match &entry.operands[..] {
+        [Operand::ExecutionModel(model), Operand::IdRef(id), Operand::LiteralString(name), ..] if defined(*id) => {
+            Some(EntryPoint { name: name.clone(), stage: stage_of(*model)?, ..Default::default() })
+        }
+        _ => None,
+    });
+    let entry_points: Vec<_> = entry_points.flatten().collect();
+    let stage = entry_points.first().ok_or("it has no entry point with a body")?.stage;
+    Ok(Translation { spirv, interface: Interface { stage, entry_points, ..Default::default() } })
+}
+
+fn stage_of(model: ExecutionModel) -> Option<Stage> {
+    Some(match model {
+        ExecutionModel::Vertex => Stage::Vertex,
+        ExecutionModel::TessellationControl => Stage::Hull,
+        ExecutionModel::TessellationEvaluation => Stage::Domain,
+        ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::Fragment => Stage::Pixel,
+        ExecutionModel::GLCompute => Stage::Compute,
+        ExecutionModel::TaskEXT => Stage::Amplification,
+        ExecutionModel::MeshEXT => Stage::Mesh,
+        ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
+        ExecutionModel::IntersectionKHR => Stage::Intersection,
+        ExecutionModel::AnyHitKHR => Stage::AnyHit,
+        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
+        ExecutionModel::MissKHR => Stage::Miss,
+        ExecutionModel::CallableKHR => Stage::Callable,
+        _ => return None,
+    })
+}
