@@ -10,6 +10,7 @@ mod ir;
 pub mod options;
 mod passes;
 mod pipeline;
+pub mod reflect;
 pub mod root_signature;
 mod shader;
 mod target;
@@ -29,6 +30,7 @@ pub use error::{Error, ErrorKind};
 pub use interface::{Binding, ComponentType, DescriptorType, EntryPoint, Interface, Varying, WaveSize};
 pub use options::Options;
 use pipeline::Compiler;
+pub use reflect::{Reflection, reflect};
 pub use shader::{Register, RegisterClass, ShaderModel, Stage};
 pub use target::{Feature, Features, Target, VulkanVersion};
 

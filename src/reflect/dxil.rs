@@ -1,0 +1,114 @@
+//! DXIL: the metadata of the program, with the names that DXC moves to the module in `STAT`.
+
+use super::{Element, Member, Reflection, Resource, ResourceKind};
+use crate::EntryPoint;
+use crate::error::{Result, ensure};
+use crate::format::Span;
+use crate::format::bitcode::{Module, Text};
+use crate::format::dxil::{self, Shader};
+
+/// Records may share names and types, so what they add up to needs a bound of its own.
+const MAX_EXPANDED_BYTES: usize = 16 << 20;
+
+pub(super) fn read(bitcode: Span, statistics: Option<Span>) -> Result<Reflection> {
+    let (module, shader) = open(bitcode)?;
+    let mut names = Names { module: &module, expanded: 0 };
+    let mut reflection = Reflection { stage: shader.stage, model: shader.model, ..Reflection::default() };
+    for entry in &shader.entry_points {
+        let dxil::EntryPoint { stage, thread_group, wave_size, .. } = *entry;
+        reflection.entry_points.push(EntryPoint { name: names.get(entry.name)?, stage, thread_group, wave_size });
+    }
+    if let [entry] = &shader.entry_points[..] {
+        reflection.inputs = names.signature(&entry.inputs)?;
+        reflection.outputs = names.signature(&entry.outputs)?;
+        reflection.patch_constants = names.signature(&entry.patch)?;
+    }
+
+    let named = statistics.and_then(|bitcode| open(bitcode).ok());
+    let named = named.as_ref().filter(|(_, named)| named.resources.len() == shader.resources.len());
+    let (module, shader) = named.map_or((&module, &shader), |(module, shader)| (module, shader));
+    let mut names = Names { module, expanded: 0 };
+    reflection.resources = shader.resources.iter().map(|resource| names.resource(resource)).collect::<Result<_>>()?;
+    Ok(reflection)
+}
+
+fn open(bitcode: Span) -> Result<(Module, Shader)> {
+    let module = Module::parse(bitcode)?;
+    Shader::read(&module).map(|shader| (module, shader))
+}
+
+struct Names<'m> {
+    module: &'m Module<'m>,
+    expanded: usize,
+}
+
+impl Names<'_> {
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.expanded += bytes;
+        ensure!(self.expanded <= MAX_EXPANDED_BYTES, Limit, "the names add up to over {MAX_EXPANDED_BYTES} bytes");
+        Ok(())
+    }
+
+    fn get(&mut self, text: Text) -> Result<String> {
+        let name = self.module.string(text);
+        self.spend(name.len()).map(|()| name.into_owned())
+    }
+
+    /// An element with several rows gives one for each, as in a container's signature.
+    fn signature(&mut self, elements: &[dxil::Element]) -> Result<Vec<Element>> {
+        let rows = elements.iter().flat_map(|element| (0..element.rows).map(move |row| (element, row)));
+        rows.map(|(element, row)| {
+            Ok(Element {
+                semantic: self.get(element.semantic)?,
+                semantic_index: element.semantic_index.wrapping_add(row),
+                stream: element.stream,
+                register: element.start.map(|(first, _)| first + row),
+                mask: ((1 << element.columns) - 1) << element.start.map_or(0, |(_, column)| column),
+                component_type: element.component.name(),
+                system_value: system_value(element.system_value),
+            })
+        })
+        .collect()
+    }
+
+    fn resource(&mut self, resource: &dxil::Resource) -> Result<Resource> {
+        use ResourceKind::*;
+        let (shape, kind) = (resource.shape, KINDS[resource.shape.kind as usize]);
+        let has_members = matches!(kind, ConstantBuffer | TextureBuffer);
+        let members = if has_members { dxil::members(self.module, resource) } else { Vec::new() };
+        self.spend(members.iter().map(|m| size_of::<Member>() + m.name.len() + m.type_name.len()).sum())?;
+        let member = |dxil::Member { name, type_name, offset, size, elements, .. }| {
+            let elements = (elements != 0).then_some(elements);
+            Member { name, type_name, elements, offset, size: Some(size), members: Vec::new() }
+        };
+        Ok(Resource {
+            name: Some(self.get(resource.name)?).filter(|name| !name.is_empty()),
+            register: resource.register,
+            count: resource.count,
+            kind,
+            component_type: (shape.component.0 != 0 && !has_members).then(|| shape.component.name()),
+            size: matches!(kind, ConstantBuffer | StructuredBuffer).then_some(shape.size),
+            has_counter: shape.has_counter,
+            members: members.into_iter().map(member).collect(),
+        })
+    }
+}
+
+/// By [`dxil::ResourceKind`].
+#[rustfmt::skip]
+const KINDS: [ResourceKind; 18] = {
+    use ResourceKind::*;
+    [
+        Texture1D, Texture2D, Texture2DMS, Texture3D, TextureCube, Texture1DArray, Texture2DArray, Texture2DMSArray,
+        TextureCubeArray, Buffer, ByteAddressBuffer, StructuredBuffer, ConstantBuffer, SamplerState, TextureBuffer,
+        RaytracingAccelerationStructure, FeedbackTexture2D, FeedbackTexture2DArray,
+    ]
+};
+
+/// The `D3D_NAME` of a `DXIL::SemanticKind`. Tessellation factors have a name for each domain; these are a quad's.
+fn system_value(kind: u32) -> u32 {
+    #[rustfmt::skip]
+    const NAMES: [u8; 31] =
+        [0, 6, 8, 1, 4, 5, 2, 3, 0, 0, 7, 0, 10, 9, 66, 70, 64, 65, 68, 67, 69, 0, 0, 0, 0, 11, 12, 0, 23, 24, 25];
+    NAMES.get(kind as usize).map_or(0, |&name| name.into())
+}
