@@ -1,4 +1,7 @@
-//! Names this build of the translator for the cache, and keeps the layer loaded.
+//! Names this build of the translator for the cache, keeps the layer loaded, and links the vkd3d stand-in.
+
+#[path = "src/capi/vkd3d/build.rs"]
+mod vkd3d;
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -21,6 +24,7 @@ fn main() -> io::Result<()> {
     if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     }
+    vkd3d::build();
     Ok(())
 }
 

@@ -26,6 +26,9 @@ mod capi;
 #[doc(hidden)]
 pub mod layer;
 
+#[cfg(all(feature = "capi", target_os = "linux"))]
+#[doc(hidden)]
+pub use capi::vkd3d::VKD3D_STAND_IN;
 pub use error::{Error, ErrorKind};
 pub use interface::{Binding, ComponentType, DescriptorType, EntryPoint, Interface, Varying, WaveSize};
 pub use options::Options;

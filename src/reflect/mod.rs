@@ -141,12 +141,13 @@ impl Resource {
         Self { name, register, count: Some(1), kind, component_type: None, size: None, has_counter: false, members }
     }
 
-    /// Whether `register` is one of its registers, or the counter of one.
-    fn covers(&self, register: Register) -> bool {
-        let class = if register.class == RegisterClass::Counter { RegisterClass::Uav } else { register.class };
-        let place = register.index.checked_sub(self.register.index);
-        (class, register.space) == (self.register.class, self.register.space)
-            && place.is_some_and(|place| self.count.is_none_or(|count| place < count))
+    /// Whether it has one of the `count` registers from `first` on. A counter stands for its UAV.
+    pub(crate) fn overlaps(&self, first: Register, count: u32) -> bool {
+        let class = if first.class == RegisterClass::Counter { RegisterClass::Uav } else { first.class };
+        let end = |start: u32, count: u32| u64::from(start) + u64::from(count);
+        (class, first.space) == (self.register.class, self.register.space)
+            && u64::from(first.index) < end(self.register.index, self.count.unwrap_or(u32::MAX))
+            && u64::from(self.register.index) < end(first.index, count)
     }
 }
 
@@ -192,7 +193,7 @@ pub fn reflect(payload: &[u8], options: &Options) -> Result<Reflection, Error> {
 /// The name that the source gave to the resource in `register`, for messages.
 #[cfg(feature = "layer")]
 pub(crate) fn resource_name(bytecode: &[u8], register: Register) -> Option<String> {
-    declarations(bytecode).ok()?.resources.into_iter().find(|resource| resource.covers(register))?.name
+    declarations(bytecode).ok()?.resources.into_iter().find(|resource| resource.overlaps(register, 1))?.name
 }
 
 /// The Direct3D side alone.

@@ -45,7 +45,7 @@ impl Display for Reflection {
 
 impl Reflection {
     fn binding(&self, binding: &Binding) -> [String; 6] {
-        let resource = self.resources.iter().find(|resource| !binding.heap && resource.covers(binding.register));
+        let resource = self.resources.iter().find(|resource| !binding.heap && resource.overlaps(binding.register, 1));
         [
             or_blank(resource.and_then(|resource| resource.name.as_ref())),
             if binding.heap { "heap".into() } else { binding.register.to_string() },
