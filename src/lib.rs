@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+mod disassemble;
 pub mod envelope;
 mod error;
 mod format;
@@ -29,6 +30,7 @@ pub mod layer;
 #[cfg(all(feature = "capi", target_os = "linux"))]
 #[doc(hidden)]
 pub use capi::vkd3d::VKD3D_STAND_IN;
+pub use disassemble::disassemble;
 pub use error::{Error, ErrorKind};
 pub use interface::{Binding, ComponentType, DescriptorType, EntryPoint, Interface, Varying, WaveSize};
 pub use options::Options;

@@ -145,7 +145,7 @@ impl Feature {
 
 /// A set of [`Feature`]s. It is serialized as a list of names.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Features(u128);
+pub struct Features(pub(crate) u128);
 
 impl Features {
     /// No optional feature.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::{BUILD_ID, Key, Shader, ShaderHash};
-use crate::Interface;
+use crate::{Features, Interface};
 
 const MAGIC: [u8; 4] = *b"DXLC";
 const VERSION: u32 = 1;
@@ -70,6 +70,11 @@ impl Record {
         let (hash, program) = (hash.to_string(), PROGRAM.clone());
         Self { hash, bytecode_size, program, created, build: BUILD_ID.into(), interface }
     }
+
+    /// Whether this build of dxlate wrote it. No other can hit.
+    pub fn is_of_this_build(&self) -> bool {
+        self.build == BUILD_ID
+    }
 }
 
 /// An entry whose header and checksum are good.
@@ -82,6 +87,8 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug)]
 struct Header {
     key: Key,
+    /// The record has them too, but every hit needs them. The bits have a meaning only to the build that wrote them.
+    features: Features,
     spirv_size: usize,
     record_size: usize,
     /// Where the SPIR-V's block ends and the record's begins.
@@ -89,7 +96,7 @@ struct Header {
 }
 
 impl Header {
-    const SIZE: usize = 44;
+    const SIZE: usize = 60;
 
     fn parse(bytes: &[u8]) -> Result<Self, Fault> {
         let mut rest = bytes;
@@ -105,8 +112,9 @@ impl Header {
             return Err(Fault::Checksum);
         }
         let key = Key(u128::from_be_bytes(take(&mut rest)?));
+        let features = Features(u128::from_le_bytes(take(&mut rest)?));
         let mut size = || take(&mut rest).map(|bytes| u32::from_le_bytes(bytes) as usize);
-        let header = Self { key, spirv_size: size()?, record_size: size()?, record_start: size()? };
+        let header = Self { key, features, spirv_size: size()?, record_size: size()?, record_start: size()? };
         let whole_words = header.spirv_size.is_multiple_of(4);
         (whole_words && (Self::SIZE..=bytes.len()).contains(&header.record_start))
             .then_some(header)
@@ -116,7 +124,8 @@ impl Header {
     /// Fills in the start of `bytes`, whose blocks are in place.
     fn write(self, bytes: &mut [u8]) {
         let sizes = [self.spirv_size, self.record_size, self.record_start].map(|size| (size as u32).to_le_bytes());
-        bytes[CHECKED_FROM..Self::SIZE].copy_from_slice(&[&self.key.0.to_be_bytes(), sizes.as_flattened()].concat());
+        let fields = [&self.key.0.to_be_bytes(), &self.features.0.to_le_bytes(), sizes.as_flattened()];
+        bytes[CHECKED_FROM..Self::SIZE].copy_from_slice(&fields.concat());
         let checksum = XxHash3_64::oneshot(&bytes[CHECKED_FROM..]).to_le_bytes();
         bytes[..CHECKED_FROM].copy_from_slice(&[&MAGIC[..], &VERSION.to_le_bytes(), &checksum].concat());
     }
@@ -126,6 +135,7 @@ impl Entry {
     /// Packs a translation. It fails only when that is too large for an entry.
     pub fn new(key: Key, spirv: &[u32], record: &Record) -> Result<Self, Fault> {
         let spirv: &[u8] = bytemuck::cast_slice(spirv);
+        let features = record.interface.features;
         let record = serde_json::to_vec(record).map_err(|_| Fault::Contents)?;
         let spirv_block = lz4_flex::block::compress(spirv);
         let mut bytes = [&[0; Header::SIZE][..], &spirv_block, &lz4_flex::block::compress(&record)].concat();
@@ -133,7 +143,7 @@ impl Entry {
             return Err(Fault::Large);
         }
         let record_start = Header::SIZE + spirv_block.len();
-        let header = Header { key, spirv_size: spirv.len(), record_size: record.len(), record_start };
+        let header = Header { key, features, spirv_size: spirv.len(), record_size: record.len(), record_start };
         header.write(&mut bytes);
         Ok(Self { bytes, header })
     }
@@ -175,7 +185,7 @@ impl Entry {
     }
 
     pub(super) fn shader(&self) -> Result<Shader, Fault> {
-        Ok(Shader::stored(self.spirv()?, self.packed_record()))
+        Ok(Shader::stored(self.spirv()?, self.header.features, self.packed_record()))
     }
 
     fn packed_record(&self) -> Packed {

@@ -5,10 +5,7 @@ use std::fmt;
 use crate::Options;
 
 /// Changes whenever the translator's source does.
-pub const BUILD_ID: &str = match option_env!("DXLATE_BUILD_ID") {
-    Some(id) => id,
-    None => env!("CARGO_PKG_VERSION"),
-};
+pub const BUILD_ID: &str = env!("DXLATE_BUILD_ID");
 
 /// The BLAKE3 hash of a shader's bytecode. Its first 16 hex digits name the shader in logs, dumps and listings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,12 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use super::entry::Packed;
-use crate::{Interface, Translation};
+use crate::{Features, Interface, Translation};
 
 /// A translation that is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Shader {
     spirv: Arc<Vec<u32>>,
+    features: Features,
     summary: Summary,
 }
 
@@ -25,8 +26,8 @@ struct LazyInterface {
 }
 
 impl Shader {
-    pub(super) fn stored(spirv: Vec<u32>, record: Packed) -> Self {
-        Self { spirv: Arc::new(spirv), summary: Summary(Arc::new(LazyInterface { parsed: OnceLock::new(), record })) }
+    pub(super) fn stored(spirv: Vec<u32>, features: Features, record: Packed) -> Self {
+        Self { spirv: Arc::new(spirv), features, summary: Summary(Arc::new(LazyInterface { parsed: OnceLock::new(), record })) }
     }
 
     /// The module.
@@ -39,6 +40,11 @@ impl Shader {
         self.summary.interface()
     }
 
+    /// The interface's features, without the cost of parsing it.
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
     /// The interface alone, still unparsed.
     pub fn summary(&self) -> Summary {
         self.summary.clone()
@@ -47,8 +53,9 @@ impl Shader {
 
 impl From<Translation> for Shader {
     fn from(Translation { spirv, interface }: Translation) -> Self {
+        let features = interface.features;
         let interface = LazyInterface { parsed: interface.into(), record: Packed::default() };
-        Self { spirv: Arc::new(spirv), summary: Summary(Arc::new(interface)) }
+        Self { spirv: Arc::new(spirv), features, summary: Summary(Arc::new(interface)) }
     }
 }
 

@@ -73,7 +73,10 @@ impl Store {
         let temporary = path.with_extension(format!("{:016x}.tmp", RandomState::new().hash_one(())));
         // No fsync: the checksum catches what a power cut leaves.
         let written = self.create(&temporary).and_then(|mut file| file.write_all(entry.bytes()));
-        written.and_then(|()| fs::rename(&temporary, &path)).inspect_err(|_| _ = fs::remove_file(&temporary))?;
+        written.and_then(|()| fs::rename(&temporary, &path)).map_err(|error| {
+            _ = fs::remove_file(&temporary);
+            self.failed("write to", error)
+        })?;
         if let Some(evictor) = &self.evictor {
             evictor.lock().wrote(self, entry.key(), entry.bytes().len());
         }
@@ -95,7 +98,7 @@ impl Store {
     /// Removes every file of the cache, and the folders that this empties. Gives the number of entries removed.
     pub fn clear(&self) -> io::Result<usize> {
         let files = self.files()?;
-        files.iter().try_for_each(StoredFile::remove)?;
+        files.iter().try_for_each(StoredFile::remove).map_err(|error| self.failed("clear", error))?;
         self.folders()?.into_iter().for_each(|folder| _ = fs::remove_dir(self.folder_path(folder)));
         Ok(files.iter().filter(|file| file.key.is_some()).count())
     }
@@ -104,7 +107,7 @@ impl Store {
     pub(super) fn folders(&self) -> io::Result<Vec<u8>> {
         let children = match fs::read_dir(&self.dir) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            children => children?,
+            children => children.map_err(|error| self.failed("read", error))?,
         };
         let folders = children.flatten().filter(|child| child.file_type().is_ok_and(|kind| kind.is_dir()));
         Ok(folders.filter_map(|folder| Some(hex(folder.file_name().to_str()?, 2)? as u8)).collect())
@@ -128,6 +131,10 @@ impl Store {
 
     pub(super) fn folder_path(&self, folder: u8) -> PathBuf {
         self.dir.join(format!("{folder:02x}"))
+    }
+
+    fn failed(&self, action: &str, error: io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("cannot {action} the cache in {}: {error}", self.dir.display()))
     }
 
     fn path(&self, key: &Key) -> PathBuf {

@@ -125,8 +125,7 @@ impl Shared {
             self.store.put(&Entry::new(job.key, job.shader.spirv(), &record).map_err(io::Error::other)?)
         });
         if let Err(error) = written {
-            let message = format!("cannot write to the cache in {}: {error}", self.store.dir().display());
-            state.first_error.get_or_insert(io::Error::new(error.kind(), message));
+            state.first_error.get_or_insert(error);
         }
     }
 }

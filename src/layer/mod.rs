@@ -30,6 +30,8 @@ mod settings;
 mod shaders;
 mod sizes;
 mod stages;
+#[cfg(feature = "cli")]
+pub mod survey;
 mod sys;
 
 use std::ffi::CStr;

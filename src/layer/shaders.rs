@@ -181,7 +181,7 @@ impl Translator {
         };
         let translated = translate(recipe)?;
         let off = profile.target.features.difference(profile.enabled);
-        if off == Features::NONE || translated.interface().features.difference(profile.enabled) == Features::NONE {
+        if off == Features::NONE || translated.features().difference(profile.enabled) == Features::NONE {
             return Ok(translated);
         }
         let mut options = recipe.options().clone();

@@ -45,8 +45,8 @@ fn damage_behind_a_mended_checksum_is_survived() {
     let mut refused = 0;
     for _ in 0..2000 {
         let mut bytes = good.bytes().to_vec();
-        let end = if random.bool() { 44 } else { bytes.len() };
-        bytes[random.usize(32..end)] = random.u8(..);
+        let end = if random.bool() { 60 } else { bytes.len() };
+        bytes[random.usize(48..end)] = random.u8(..);
         let checksum = twox_hash::XxHash3_64::oneshot(&bytes[16..]);
         bytes[8..16].copy_from_slice(&checksum.to_le_bytes());
         match Entry::parse(bytes).and_then(|entry| entry.verify().and_then(|()| entry.spirv())) {

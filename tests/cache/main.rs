@@ -97,6 +97,7 @@ fn an_entry_is_there_at_once_and_for_the_next_run() {
 
     assert!((0..50).all(|number| hits(&fixture.store, number)));
     assert_eq!(*fixture.store.get(&key(7)).unwrap().summary().interface(), interface());
+    assert_eq!(shader(7).features(), interface().features);
     let record = fixture.store.entry(&key(7)).unwrap().record().unwrap();
     assert_eq!((record.hash, record.bytecode_size), (hash(7).to_string(), 8));
     assert!(record.program.starts_with("cache"), "{}", record.program);

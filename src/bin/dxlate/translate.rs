@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::options::OptionArgs;
+use crate::options::{self, OptionArgs};
 use crate::{Usage, batch, files};
 
 #[derive(clap::Args)]
@@ -20,10 +20,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let options = self.options.options()?;
-        let translate = |bytecode: &[u8], output: &Path| {
-            files::write(output, bytemuck::cast_slice(&dxlate::translate(bytecode, &options)?.spirv))
-        };
+        let resolver = self.options.resolver(options::settings())?;
+        let translate = |payload: &[u8], output: &Path| files::write(output, &resolver.translate(payload)?);
         let in_folder = |name: &Path| {
             let mut path = self.output.join(name).into_os_string();
             path.push(".spv");

@@ -133,8 +133,13 @@ impl Settings {
     }
 
     /// The options for a shader that has none of its own.
-    pub(super) fn options(&self, target: Target) -> Options {
+    pub fn options(&self, target: Target) -> Options {
         Options { target: envelope::narrower(target, self.options.target), ..self.options.clone() }
+    }
+
+    /// The options that the settings give, for the command to add its own.
+    pub fn options_mut(&mut self) -> &mut Options {
+        &mut self.options
     }
 
     pub(super) fn shader_options(&self, hash: ShaderHash) -> Option<&str> {
