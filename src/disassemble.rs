@@ -13,7 +13,9 @@ pub fn disassemble(payload: &[u8]) -> Result<String, Error> {
     let (bytecode, _) = crate::envelope::split(payload)?;
     match Tag::of(bytecode) {
         Some(Tag::D3d9) => sm1::disassemble(bytecode),
-        Some(Tag::Container) if Container::parse(bytecode)?.find(&[b"DXIL", b"ILDB"]).is_none() => sm4::disassemble(bytecode),
+        Some(Tag::Container) if Container::parse(bytecode)?.find(&[b"DXIL", b"ILDB"]).is_none() => {
+            sm4::disassemble(bytecode)
+        }
         Some(_) => dxil::disassemble(bytecode),
         None if bytecode.starts_with(&rspirv::spirv::MAGIC_NUMBER.to_le_bytes()) => spirv(bytecode),
         None => bail!(Invalid, "this is not D3D9, DXBC or DXIL bytecode, or SPIR-V"),
@@ -34,6 +36,10 @@ fn check_lengths(bytes: &[u8]) -> Result<()> {
     while let Some(&word) = words.get(at).filter(|&&word| u32::from_le_bytes(word) >> 16 != 0) {
         at += u32::from_le_bytes(word) as usize >> 16;
     }
-    ensure!(at == words.len() && rest.is_empty(), Invalid, "the SPIR-V is cut short, or an instruction's length is wrong");
+    ensure!(
+        at == words.len() && rest.is_empty(),
+        Invalid,
+        "the SPIR-V is cut short, or an instruction's length is wrong"
+    );
     Ok(())
 }

@@ -27,7 +27,11 @@ struct LazyInterface {
 
 impl Shader {
     pub(super) fn stored(spirv: Vec<u32>, features: Features, record: Packed) -> Self {
-        Self { spirv: Arc::new(spirv), features, summary: Summary(Arc::new(LazyInterface { parsed: OnceLock::new(), record })) }
+        Self {
+            spirv: Arc::new(spirv),
+            features,
+            summary: Summary(Arc::new(LazyInterface { parsed: OnceLock::new(), record })),
+        }
     }
 
     /// The module.

@@ -70,7 +70,9 @@ impl Vulkan {
 
     /// The loader's version, such as 1.3.239.
     pub fn loader_version(&self) -> String {
-        version_text(unsafe { self.entry.try_enumerate_instance_version() }.ok().flatten().unwrap_or(vk::API_VERSION_1_0))
+        version_text(
+            unsafe { self.entry.try_enumerate_instance_version() }.ok().flatten().unwrap_or(vk::API_VERSION_1_0),
+        )
     }
 
     /// The devices, in the order in which applications see them.
@@ -120,7 +122,11 @@ impl Vulkan {
             device.destroy_device(None);
             let Some(messenger) = messenger else { return module.map(|_| Order::NoValidation) };
             utils.destroy_debug_utils_messenger(messenger, None);
-            if COMPLAINED.load(Ordering::Relaxed) { Ok(Order::BelowValidation) } else { module.map(|_| Order::AboveValidation) }
+            if COMPLAINED.load(Ordering::Relaxed) {
+                Ok(Order::BelowValidation)
+            } else {
+                module.map(|_| Order::AboveValidation)
+            }
         }
     }
 }

@@ -28,7 +28,10 @@ const MODELS: &[(&str, &[Feature])] = {
         ("4.0", &[GeometryShader, ClipDistance, CullDistance, MultiViewport, DrawParameters]),
         ("4.1", &[ImageCubeArray, SampleRateShading]),
         ("5.0", &[TessellationShader, FragmentStores, ImageGatherExtended, WriteWithoutFormat, Float64]),
-        ("5.1", &[RuntimeDescriptorArray, SampledImageNonUniform, StorageBufferNonUniform, PixelInterlock, StencilExport]),
+        (
+            "5.1",
+            &[RuntimeDescriptorArray, SampledImageNonUniform, StorageBufferNonUniform, PixelInterlock, StencilExport],
+        ),
         ("6.0", &[SubgroupVote, SubgroupArithmetic, SubgroupBallot, SubgroupShuffle, SubgroupQuad, Int64]),
         ("6.1", &[Multiview, Barycentrics]),
         ("6.2", &[Float16, Int16, StorageBuffer16]),
@@ -71,7 +74,11 @@ impl Args {
         settings(&mut report)?;
 
         let mut command = Command::new(env::current_exe()?);
-        command.args(["doctor", "--trial"]).env("DXLATE_CACHE", "0").env_remove("DXLATE_DISABLE").env_remove("DXLATE_DUMP_DIR");
+        command
+            .args(["doctor", "--trial"])
+            .env("DXLATE_CACHE", "0")
+            .env_remove("DXLATE_DISABLE")
+            .env_remove("DXLATE_DUMP_DIR");
         if !installed && library::beside_command().is_some() {
             run::with_layer(&mut command, false)?;
         } else if !env::var("VK_INSTANCE_LAYERS").is_ok_and(|layers| layers.contains(NAME)) {
@@ -80,7 +87,8 @@ impl Args {
         let status = command.status().context("cannot run the trial")?;
         match status.code() {
             Some(code) => report.problems += usize::from(code != 0),
-            None => report.problem(&format!("the trial crashed ({status})"), "VK_LOADER_DEBUG=all shows in which library")?,
+            None => report
+                .problem(&format!("the trial crashed ({status})"), "VK_LOADER_DEBUG=all shows in which library")?,
         }
         ensure!(report.problems == 0, "something needs mending; see above");
         Ok(())
@@ -122,7 +130,8 @@ fn named_library(manifest: &Path) -> Option<PathBuf> {
 
 fn settings(report: &mut Report) -> Result<()> {
     if env::var_os("DXLATE_DISABLE").is_some() {
-        report.problem("DXLATE_DISABLE is set, which turns the layer off whatever its value", "unset DXLATE_DISABLE")?;
+        report
+            .problem("DXLATE_DISABLE is set, which turns the layer off whatever its value", "unset DXLATE_DISABLE")?;
     }
     if env::var_os("DXLATE_ENABLE").is_some_and(|value| value != "1" && value != "0") {
         report.problem("the loader passes over this value of DXLATE_ENABLE", "set DXLATE_ENABLE=1")?;
@@ -132,7 +141,8 @@ fn settings(report: &mut Report) -> Result<()> {
 
     let config = settings.cache_config();
     for dir in config.read_only.iter().filter(|dir| !dir.is_dir()) {
-        report.problem(&format!("the read-only cache {} is missing", dir.display()), "correct DXLATE_CACHE_READ_ONLY")?;
+        report
+            .problem(&format!("the read-only cache {} is missing", dir.display()), "correct DXLATE_CACHE_READ_ONLY")?;
     }
     let Some(dir) = config.dir else {
         return report.note("there is no cache: it is turned off, or neither HOME nor DXLATE_CACHE_DIR is set");
@@ -145,23 +155,31 @@ fn settings(report: &mut Report) -> Result<()> {
     match writable().and_then(|()| Store::new(dir.clone(), config.size_limit).files()) {
         Ok(files) => {
             let (used, limit) = (size(files.iter().map(|file| file.disk_size).sum()), size(config.size_limit));
-            report.good(&format!("the cache is {}: {}, {used} of {limit}", dir.display(), counted(files.len(), "entry")))
+            report.good(&format!(
+                "the cache is {}: {}, {used} of {limit}",
+                dir.display(),
+                counted(files.len(), "entry")
+            ))
         }
-        Err(error) => {
-            report.problem(&format!("the cache {} cannot be used: {error}", dir.display()), "set DXLATE_CACHE_DIR to another folder")
-        }
+        Err(error) => report.problem(
+            &format!("the cache {} cannot be used: {error}", dir.display()),
+            "set DXLATE_CACHE_DIR to another folder",
+        ),
     }
 }
 
 fn trial(report: &mut Report) -> Result<()> {
     let vulkan = match Vulkan::open(true) {
         Ok(vulkan) => vulkan,
-        Err(error) => return report.problem(&error, "install the loader and a driver (libvulkan1, mesa-vulkan-drivers)"),
+        Err(error) => {
+            return report.problem(&error, "install the loader and a driver (libvulkan1, mesa-vulkan-drivers)");
+        }
     };
     report.good(&format!("the Vulkan loader is version {}", vulkan.loader_version()))?;
     let devices = vulkan.devices();
     if devices.is_empty() {
-        return report.problem("there is no Vulkan device", "install your GPU's driver, or lavapipe (mesa-vulkan-drivers)");
+        return report
+            .problem("there is no Vulkan device", "install your GPU's driver, or lavapipe (mesa-vulkan-drivers)");
     }
     let Some(device) = devices.iter().find(|device| device.has_layer) else {
         let cure = "run `dxlate install`, and unset VK_IMPLICIT_LAYER_PATH and VK_LOADER_LAYERS_DISABLE; \
@@ -189,8 +207,10 @@ fn describe(report: &Report, index: usize, device: &Device) -> Result<()> {
     };
     report.good(&title)?;
     MODELS.iter().try_for_each(|(model, needs)| {
-        let lacks: Vec<_> = needs.iter().filter(|&&need| !target.features.contains(need)).map(|need| need.name()).collect();
-        let but = if lacks.is_empty() { String::new() } else { format!(", except shaders that need {}", lacks.join(", ")) };
+        let lacks: Vec<_> =
+            needs.iter().filter(|&&need| !target.features.contains(need)).map(|need| need.name()).collect();
+        let but =
+            if lacks.is_empty() { String::new() } else { format!(", except shaders that need {}", lacks.join(", ")) };
         say!("           shader model {model}: runs{but}")
     })
 }

@@ -52,7 +52,8 @@ pub struct ReflectArgs {
 impl ReflectArgs {
     pub fn run(self) -> Result<()> {
         let (resolver, code) = (self.options.resolver(options::settings())?, files::read(&self.input)?);
-        let reflection = resolver.resolve(&code).and_then(|(bytecode, options)| Ok(dxlate::reflect(bytecode, &options)?));
+        let reflection =
+            resolver.resolve(&code).and_then(|(bytecode, options)| Ok(dxlate::reflect(bytecode, &options)?));
         let reflection = reflection.with_context(|| self.input.display().to_string())?;
         output::print(if self.json { output::json(&reflection)? } else { reflection.to_string() })
     }

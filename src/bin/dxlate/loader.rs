@@ -36,7 +36,8 @@ pub fn data_home() -> Option<PathBuf> {
 
 /// The folders that the loader searches, in its order.
 pub fn search_path() -> Vec<PathBuf> {
-    let mut dirs = Vec::from_iter(path_variable("XDG_CONFIG_HOME").or_else(|| Some(path_variable("HOME")?.join(".config"))));
+    let mut dirs =
+        Vec::from_iter(path_variable("XDG_CONFIG_HOME").or_else(|| Some(path_variable("HOME")?.join(".config"))));
     dirs.extend(env::split_paths(&config_dirs()));
     dirs.push("/etc".into());
     dirs.extend(data_home());

@@ -81,7 +81,8 @@ fn device_target(index: usize, version: VulkanVersion) -> Result<Target> {
     let vulkan = Vulkan::open(false).map_err(anyhow::Error::msg).context("cannot ask the device for its features")?;
     let devices = vulkan.devices();
     let Some(device) = devices.get(index) else {
-        let names: Vec<_> = devices.iter().enumerate().map(|(index, device)| format!("{index} is {}", device.name)).collect();
+        let names: Vec<_> =
+            devices.iter().enumerate().map(|(index, device)| format!("{index} is {}", device.name)).collect();
         bail!("there is no Vulkan device {index}; {}", names.join(", "));
     };
     device.target(version).with_context(|| format!("{} lacks Vulkan 1.1", device.name))

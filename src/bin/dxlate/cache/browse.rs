@@ -56,7 +56,10 @@ impl Filter {
         let hash = self.hash.as_deref().map(str::to_lowercase);
         hash.is_none_or(|start| record.hash.starts_with(&start) || key.to_string().starts_with(&start))
             && self.stage.is_none_or(|stage| stage == record.interface.stage)
-            && self.model.as_ref().is_none_or(|wanted| [model.to_string(), model.major.to_string()].contains(&wanted.replace('_', ".")))
+            && self
+                .model
+                .as_ref()
+                .is_none_or(|wanted| [model.to_string(), model.major.to_string()].contains(&wanted.replace('_', ".")))
             && self.program.as_ref().is_none_or(|part| record.program.to_lowercase().contains(&part.to_lowercase()))
     }
 }
@@ -175,7 +178,9 @@ pub fn dump(store: &Store, filter: &Filter, output: Option<&Path>) -> Result<()>
     };
 
     let Some(output) = output.filter(|path| !files::is_stdio(path)) else {
-        return rows.iter().try_for_each(|row| output::print([contents(row, "json")?, contents(row, "spvasm")?].concat()));
+        return rows
+            .iter()
+            .try_for_each(|row| output::print([contents(row, "json")?, contents(row, "spvasm")?].concat()));
     };
     if let Some(form) = FORMS.into_iter().find(|&form| output.extension().is_some_and(|extension| extension == form)) {
         let [row] = &rows[..] else {
@@ -191,7 +196,9 @@ pub fn dump(store: &Store, filter: &Filter, output: Option<&Path>) -> Result<()>
         let hash = &row.record.hash;
         let is_hash = hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
         let name = if is_hash && names.insert(hash) { hash.clone() } else { row.key.to_string() };
-        FORMS.iter().try_for_each(|form| files::write(&output.join(format!("{name}.{form}")), &contents(row, form)?))?;
+        FORMS
+            .iter()
+            .try_for_each(|form| files::write(&output.join(format!("{name}.{form}")), &contents(row, form)?))?;
     }
     note!("wrote {} to {}", counted(rows.len(), "entry"), output.display());
     Ok(())
