@@ -6,6 +6,7 @@ mod disassemble;
 pub mod envelope;
 mod error;
 mod format;
+mod front;
 mod interface;
 mod ir;
 pub mod options;

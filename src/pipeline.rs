@@ -19,6 +19,7 @@ const MAX_KEPT_INSTRUCTIONS: usize = 1 << 16;
 pub(crate) struct Compiler {
     pub builder: Builder,
     liveness: Liveness,
+    sm4: crate::format::sm4::Program,
 }
 
 impl Compiler {
@@ -49,7 +50,7 @@ impl Compiler {
                 if container.find(&[b"DXIL"]).is_some() {
                     bail!(Unsupported, "no front end reads DXIL")
                 } else {
-                    bail!(Unsupported, "no front end reads SM4 tokens")
+                    crate::front::sm4::translate(container, &mut self.sm4, &mut self.builder)
                 }
             }
             _ if bytecode.is_empty() => Err(error!(Invalid, "the input is empty").at(0)),

@@ -1,0 +1,3 @@
+//! Front ends: each turns one input language into IR, and knows no other.
+
+pub(crate) mod sm4;

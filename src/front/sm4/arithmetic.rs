@@ -1,0 +1,213 @@
+//! Instructions that compute registers from registers.
+
+use super::Translator;
+use super::operand::{first, is_modified, written};
+use crate::error::{Result, bail, ensure};
+use crate::format::sm4::{Opcode, Operand, fields};
+use crate::ir::Scalar::{Bool, F32, F64, I32};
+use crate::ir::{Flags, Form, Op, Scalar, Value};
+
+/// The op for an instruction that is one op on each component, with its sources in the same order.
+#[inline]
+fn plain_op(opcode: Opcode) -> Option<Op> {
+    use Opcode::*;
+    Some(match opcode {
+        Add | DAdd => Op::FAdd,
+        Mul | DMul => Op::FMul,
+        Div | DDiv => Op::FDiv,
+        Mad => Op::FMad,
+        DFma => Op::Fma,
+        Min | DMin => Op::FMin,
+        Max | DMax => Op::FMax,
+        Rcp | DRcp => Op::Rcp,
+        Sqrt => Op::Sqrt,
+        Rsq => Op::Rsq,
+        Exp => Op::Exp2,
+        Log => Op::Log2,
+        Frc => Op::Frac,
+        RoundNe => Op::RoundEven,
+        RoundNi => Op::Floor,
+        RoundPi => Op::Ceil,
+        RoundZ => Op::Trunc,
+        Eq | DEq => Op::FEq,
+        Ne | DNe => Op::FNe,
+        Lt | DLt => Op::FLt,
+        Ge | DGe => Op::FGe,
+        DerivRtx => Op::Ddx,
+        DerivRty => Op::Ddy,
+        DerivRtxCoarse => Op::DdxCoarse,
+        DerivRtyCoarse => Op::DdyCoarse,
+        DerivRtxFine => Op::DdxFine,
+        DerivRtyFine => Op::DdyFine,
+        IAdd => Op::IAdd,
+        INeg => Op::INeg,
+        IMin => Op::SMin,
+        IMax => Op::SMax,
+        UMin => Op::UMin,
+        UMax => Op::UMax,
+        And => Op::And,
+        Or => Op::Or,
+        Xor => Op::Xor,
+        Not => Op::Not,
+        IShl => Op::Shl,
+        IShr => Op::SShr,
+        UShr => Op::UShr,
+        IEq => Op::IEq,
+        INe => Op::INe,
+        ILt => Op::SLt,
+        IGe => Op::SGe,
+        ULt => Op::ULt,
+        UGe => Op::UGe,
+        CountBits => Op::BitCount,
+        BfRev => Op::BitReverse,
+        FirstBitLo => Op::FirstBitLow,
+        FirstBitHi => Op::UFirstBitHigh,
+        FirstBitShi => Op::SFirstBitHigh,
+        Msad => Op::Msad,
+        FtoI | DtoI => Op::FToS,
+        FtoU | DtoU => Op::FToU,
+        ItoF | ItoD => Op::SToF,
+        UtoF | UtoD => Op::UToF,
+        FtoD | DtoF => Op::FConvert,
+        F32toF16 => Op::F32ToF16,
+        F16toF32 => Op::F16ToF32,
+        _ => return None,
+    })
+}
+
+/// The type for a letter of the opcode table.
+#[inline]
+fn scalar(letter: u8) -> Scalar {
+    match letter {
+        b'f' => F32,
+        b'd' => F64,
+        _ => I32,
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn arithmetic(&mut self, operands: &[Operand]) -> Result<()> {
+        let opcode = self.instruction.opcode;
+        let info = opcode.info();
+        let (destination, sources) = match operands.split_at(info.destinations) {
+            ([destination], sources) => (destination, sources),
+            ([a, b], sources) => return self.two_results([a, b], sources),
+            _ => bail!(Unsupported, "the instruction {opcode}"),
+        };
+        let mask = written(destination);
+        if mask == 0 {
+            return Ok(());
+        }
+        let value = match (opcode, sources) {
+            (Opcode::Mov, [source]) if is_modified(source) => self.read(source, mask, F32)?,
+            (Opcode::Mov, [source]) => {
+                let lanes = self.lanes(source, mask)?;
+                return self.write_lanes(destination, &lanes);
+            }
+            (Opcode::MovC, [condition, a, b]) => self.conditional_move(condition, [a, b], mask)?,
+            (Opcode::DMovC, [condition, a, b]) => {
+                let condition = self.read(condition, mask & 1 | mask >> 1 & 2, Bool)?;
+                let (a, b) = (self.read_doubles(a, mask)?, self.read_doubles(b, mask)?);
+                self.b.select(condition, a, b)
+            }
+            (Opcode::DMov, [source]) => self.read_doubles(source, mask)?,
+            (Opcode::CheckAccessFullyMapped, [status]) => self.read(status, mask, Bool)?,
+            (Opcode::Dp2 | Opcode::Dp3 | Opcode::Dp4, [a, b]) => {
+                let terms = first(2 + opcode as usize - Opcode::Dp2 as usize);
+                let factors = [self.read(a, terms, F32)?, self.read(b, terms, F32)?];
+                self.b.op(Op::Dot, factors)
+            }
+            _ => self.component_wise(sources, mask, scalar(info.operands[0]), scalar(info.operands[1]))?,
+        };
+        self.write(destination, value)
+    }
+
+    fn component_wise(&mut self, sources: &[Operand], mask: u8, to: Scalar, from: Scalar) -> Result<Value> {
+        let opcode = self.instruction.opcode;
+        // Between sizes, the first result comes from the first of the source, wherever in the mask it lies.
+        let count = mask.count_ones() as usize;
+        let mask = match (from == F64, to == F64) {
+            (true, false) if count <= 2 => first(2 * count),
+            (false, true) if count >= 2 => first(count / 2),
+            (from, to) => {
+                ensure!(from == to, Invalid, "{opcode} has a write mask that does not suit doubles");
+                mask
+            }
+        };
+        let mut values = [Value::NONE; 4];
+        for (value, source) in values.iter_mut().zip(sources) {
+            *value = if from == F64 { self.read_doubles(source, mask)? } else { self.read(source, mask, from)? };
+        }
+        let [x, y, z, w] = values;
+        let b = &mut *self.b;
+        Ok(match (plain_op(opcode), sources.len()) {
+            (Some(op), 1) if matches!(op.form(), Form::Convert(..)) => b.convert(op, x, to),
+            (Some(op), 1) => b.op(op, [x]),
+            (Some(op), 2) => b.op(op, [x, y]),
+            // A precise `mad` is one operation, where the IR's precise `FMad` is two.
+            (Some(Op::FMad), _) if b.flags.contains(Flags::PRECISE) => b.op(Op::Fma, [x, y, z]),
+            (Some(op), _) => b.op(op, [x, y, z]),
+            (None, _) => match opcode {
+                Opcode::IMad | Opcode::UMad => {
+                    let product = b.op(Op::IMul, [x, y]);
+                    b.op(Op::IAdd, [product, z])
+                }
+                Opcode::UBfe => b.op(Op::UBitExtract, [z, y, x]),
+                Opcode::IBfe => b.op(Op::SBitExtract, [z, y, x]),
+                Opcode::Bfi => b.op(Op::BitInsert, [w, z, y, x]),
+                _ => bail!(Unsupported, "the instruction {opcode}"),
+            },
+        })
+    }
+
+    /// Chooses in the type that the sources already have.
+    fn conditional_move(&mut self, condition: &Operand, [a, b]: [&Operand; 2], mask: u8) -> Result<Value> {
+        let condition = self.read(condition, mask, Bool)?;
+        if is_modified(a) || is_modified(b) || self.instruction.has(fields::SATURATE) {
+            let (a, b) = (self.read(a, mask, F32)?, self.read(b, mask, F32)?);
+            return Ok(self.b.select(condition, a, b));
+        }
+        let (a, b) = (self.lanes(a, mask)?, self.lanes(b, mask)?);
+        let both: [_; 8] = std::array::from_fn(|i| [&a, &b][i & 1].get(i / 2).copied().unwrap_or_default());
+        let scalar = self.b.common_scalar(&both[..2 * a.len()]).unwrap_or(I32);
+        let (a, b) = (self.b.gather(&a, scalar), self.b.gather(&b, scalar));
+        Ok(self.b.select(condition, a, b))
+    }
+
+    fn two_results(&mut self, destinations: [&Operand; 2], sources: &[Operand]) -> Result<()> {
+        // Either destination may be a source too, so both results come before either write.
+        let results = [self.result(0, destinations[0], sources)?, self.result(1, destinations[1], sources)?];
+        let mut wanted = destinations.into_iter().zip(results).filter(|(_, result)| result.is_some());
+        wanted.try_for_each(|(destination, result)| self.write(destination, result))
+    }
+
+    /// The result for the first or second destination, if that writes anything.
+    fn result(&mut self, which: usize, destination: &Operand, sources: &[Operand]) -> Result<Value> {
+        let (opcode, mask) = (self.instruction.opcode, written(destination));
+        let operands = match sources {
+            _ if mask == 0 => return Ok(Value::NONE),
+            [angle] => {
+                let angle = self.read(angle, mask, F32)?;
+                return Ok(self.b.op([Op::Sin, Op::Cos][which], [angle]));
+            }
+            [a, b] => [self.read(a, mask, I32)?, self.read(b, mask, I32)?],
+            [condition, a, b] => return self.conditional_move(condition, [[b, a], [a, b]][which], mask),
+            _ => bail!(Unsupported, "the instruction {opcode}"),
+        };
+        let ops = match opcode {
+            Opcode::IMul => [Op::SMulHi, Op::IMul],
+            Opcode::UMul => [Op::UMulHi, Op::IMul],
+            Opcode::UDiv => [Op::UDiv, Op::URem],
+            Opcode::USubB => [Op::ISub, Op::ULt],
+            _ => [Op::IAdd, Op::ULt],
+        };
+        if ops[which] != Op::ULt {
+            return Ok(self.b.op(ops[which], operands));
+        }
+        // A sum has carried if it is less than a term.
+        let compared = if opcode == Opcode::UAddC { [self.b.op(Op::IAdd, operands), operands[0]] } else { operands };
+        let overflows = self.b.op(Op::ULt, compared);
+        let mask = self.b.reinterpret(overflows, I32);
+        Ok(self.b.op_imm(Op::And, mask, 1))
+    }
+}
