@@ -44,11 +44,11 @@ impl Compiler {
         let _ = (&mut self.builder, options);
         match Tag::of(bytecode) {
             Some(Tag::D3d9) => bail!(Unsupported, "no front end reads D3D9 tokens"),
-            Some(Tag::Bitcode) => bail!(Unsupported, "no front end reads DXIL"),
+            Some(Tag::Bitcode) => crate::front::dxil::translate(crate::format::Span::new(bytecode), &mut self.builder),
             Some(Tag::Container) => {
                 let container = Container::parse(bytecode)?;
-                if container.find(&[b"DXIL"]).is_some() {
-                    bail!(Unsupported, "no front end reads DXIL")
+                if let Some((_, program)) = container.find(&[b"DXIL"]) {
+                    crate::front::dxil::translate(crate::format::dxil::bitcode(program)?, &mut self.builder)
                 } else {
                     crate::front::sm4::translate(container, &mut self.sm4, &mut self.builder)
                 }

@@ -1,3 +1,4 @@
 //! Front ends: each turns one input language into IR, and knows no other.
 
+pub(crate) mod dxil;
 pub(crate) mod sm4;

@@ -1,6 +1,6 @@
 //! Instructions as they are stored.
 
-use super::{List, Module, TypeId, ValueId};
+use super::{Body, List, Module, TypeId, ValueId};
 use crate::error::{Result, bail, error};
 
 macro_rules! opcodes {
@@ -132,6 +132,11 @@ impl Module<'_> {
     #[inline]
     pub(crate) fn operands(&self, inst: &Inst) -> &[ValueId] {
         self.list(inst.operands)
+    }
+
+    /// How many operands and literals a function's instructions have.
+    pub(crate) fn operand_count(&self, body: &Body) -> usize {
+        (body.blocks.start - self.insts[body.insts.start].operands.start) as usize
     }
 
     /// The block numbers or member indices of an instruction.

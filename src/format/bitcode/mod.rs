@@ -17,8 +17,10 @@ use std::borrow::Cow;
 use std::ops::{Index, Range};
 
 pub(crate) use instruction::{BinaryOp, CastOp, Inst, Op, RmwOp};
-pub(crate) use metadata::{Metadata, Node};
+pub(crate) use metadata::Node;
 pub(crate) use types::Type;
+
+use metadata::Metadata;
 
 use crate::error::{Error, error};
 

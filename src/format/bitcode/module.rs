@@ -41,7 +41,7 @@ impl<'a> Module<'a> {
             text: Vec::with_capacity(2048),
             ..Self::default()
         };
-        module.add_built_in_types();
+        module.add_built_in_types()?;
         module.read_module(block)?;
         module.check_references().map_err(|error| error.at(input.offset))?;
         Ok(module)

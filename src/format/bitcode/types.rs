@@ -30,6 +30,8 @@ pub(super) struct Entry {
     depth: u32,
     /// How many scalars it holds, saturated.
     scalars: u32,
+    wide_scalars: u32,
+    uniform: Option<TypeId>,
 }
 
 impl Module<'_> {
@@ -38,8 +40,8 @@ impl Module<'_> {
     pub(super) const BOOL: TypeId = TypeId(1);
     const BUILT_IN: [Type; 2] = [Type::Void, Type::Int(1)];
 
-    pub(super) fn add_built_in_types(&mut self) {
-        self.types.extend(Self::BUILT_IN.map(|ty| Entry { ty, depth: 0, scalars: 1 }));
+    pub(super) fn add_built_in_types(&mut self) -> Result<()> {
+        Self::BUILT_IN.into_iter().try_for_each(|ty| self.add_type(ty).map(drop))
     }
 
     pub(super) fn read_types(&mut self, block: Block) -> Result<()> {
@@ -78,25 +80,33 @@ impl Module<'_> {
     }
 
     pub(super) fn add_type(&mut self, ty: Type) -> Result<TypeId> {
-        let entry = |id: TypeId| self.types[id.0 as usize];
-        let (depth, scalars) = match ty {
-            Type::Pointer { to, .. } => (entry(to).depth + 1, 1),
-            Type::Array { element, len } | Type::Vector { element, len } => {
-                (entry(element).depth + 1, entry(element).scalars.saturating_mul(len))
+        let id = TypeId(self.types.len() as u32);
+        let empty = Entry { ty, depth: 0, scalars: 0, wide_scalars: 0, uniform: None };
+        let with = |sum: Entry, (part, count): (TypeId, u32)| {
+            let part = self.types[part.0 as usize];
+            Entry {
+                ty,
+                depth: sum.depth.max(part.depth + 1),
+                scalars: sum.scalars.saturating_add(part.scalars.saturating_mul(count)),
+                wide_scalars: sum.wide_scalars.saturating_add(part.wide_scalars.saturating_mul(count)),
+                uniform: part.uniform.filter(|_| sum.scalars == 0 || sum.uniform == part.uniform),
             }
-            Type::Struct { members, .. } => {
-                self.types_in(members).map(entry).fold((1, 0), |sum: (u32, u32), member| {
-                    (sum.0.max(member.depth + 1), sum.1.saturating_add(member.scalars))
-                })
-            }
-            Type::Function { result, parameters } => {
-                (self.types_in(parameters).chain([result]).map(|part| entry(part).depth + 1).max().unwrap_or(1), 0)
-            }
-            _ => (0, 1),
         };
-        ensure!(depth <= MAX_DEPTH, Limit, "a type is nested more than {MAX_DEPTH} deep");
-        self.types.push(Entry { ty, depth, scalars });
-        Ok(TypeId(self.types.len() as u32 - 1))
+        let entry = match ty {
+            Type::Pointer { to, .. } => Entry { scalars: 1, uniform: Some(id), ..with(empty, (to, 0)) },
+            Type::Array { element, len } | Type::Vector { element, len } => with(empty, (element, len)),
+            Type::Struct { members, .. } => self.types_in(members).map(|member| (member, 1)).fold(empty, with),
+            Type::Function { result, parameters } => {
+                self.types_in(parameters).chain([result]).map(|part| (part, 0)).fold(empty, with)
+            }
+            Type::Int(bits) | Type::Float(bits) => {
+                Entry { scalars: 1, wide_scalars: (bits > 32).into(), uniform: Some(id), ..empty }
+            }
+            _ => empty,
+        };
+        ensure!(entry.depth <= MAX_DEPTH, Limit, "a type is nested more than {MAX_DEPTH} deep");
+        self.types.push(entry);
+        Ok(id)
     }
 
     /// A type by the bitcode's number. DXIL has no recursive types, so none is named before its definition.
@@ -119,6 +129,16 @@ impl Module<'_> {
         self.types[ty.0 as usize].scalars
     }
 
+    /// How many of those have more than 32 bits.
+    pub(crate) fn wide_scalar_count(&self, ty: TypeId) -> u32 {
+        self.types[ty.0 as usize].wide_scalars
+    }
+
+    /// The type of all its scalars, if they have the same.
+    pub(crate) fn uniform_scalar(&self, ty: TypeId) -> Option<TypeId> {
+        self.types[ty.0 as usize].uniform
+    }
+
     /// The type of member `index` of an aggregate. Every index into an array has one.
     #[inline]
     pub(crate) fn member_type(&self, aggregate: TypeId, index: u64) -> Result<TypeId> {
@@ -131,11 +151,16 @@ impl Module<'_> {
         }
     }
 
+    /// What a pointer type points to, and in which address space.
+    #[inline]
+    pub(crate) fn pointer_to(&self, ty: TypeId) -> Option<(TypeId, u32)> {
+        if let Type::Pointer { to, address_space } = self[ty] { Some((to, address_space)) } else { None }
+    }
+
+    /// The same for a type that must be a pointer.
+    #[inline]
     pub(crate) fn pointee(&self, pointer: TypeId) -> Result<(TypeId, u32)> {
-        match self[pointer] {
-            Type::Pointer { to, address_space } => Ok((to, address_space)),
-            _ => bail!(Invalid, "an address is not a pointer"),
-        }
+        self.pointer_to(pointer).ok_or_else(|| error!(Invalid, "an address is not a pointer"))
     }
 }
 

@@ -31,8 +31,8 @@ pub(crate) struct Element {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct EntryPoint {
     pub name: Text,
-    /// An index into [`Module::functions`].
-    pub function: usize,
+    /// An index into [`Module::functions`]. A hull shader that passes its control points through may have none.
+    pub function: Option<usize>,
     /// [`Stage::Compute`] for a work graph's node.
     pub stage: Stage,
     pub is_node: bool,
@@ -65,7 +65,11 @@ impl EntryPoint {
         let kind = properties.tagged(8).int().filter(|_| stage == Stage::Library);
         let mut entry = Self {
             name: record.get(1).text().unwrap_or_default(),
-            function: function(module, record.get(0))?,
+            function: if stage == Stage::Hull && record.get(0).is_null() {
+                None
+            } else {
+                Some(function(module, record.get(0))?)
+            },
             stage: kind.map_or(Ok(stage), stage_of_kind)?,
             is_node: kind == Some(NODE),
             inputs: signature(signatures.get(0))?,

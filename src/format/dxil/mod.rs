@@ -48,10 +48,13 @@ pub(crate) struct Shader {
     pub resources: Vec<Resource>,
     /// Whether 16-bit types have exactly 16 bits. If not, they are minimum-precision types.
     pub native_16_bit: bool,
+    /// Whether all arithmetic is to be done as written.
+    pub all_precise: bool,
 }
 
 impl Shader {
     pub(crate) fn read(module: &Module) -> Result<Self> {
+        const DISABLE_MATH_REFACTORING: u64 = 1 << 1;
         const NATIVE_LOW_PRECISION: u64 = 1 << 23;
         let profile = module.named_metadata("dx.shaderModel").get(0);
         let (Some(prefix), Some(major), Some(minor)) =
@@ -82,17 +85,19 @@ impl Shader {
         );
         let entry_points: Vec<_> = records
             .iter()
-            .filter(|record| !record.get(0).is_null())
+            .filter(|record| stage != Stage::Library || !record.get(0).is_null())
             .map(|record| EntryPoint::read(module, record, stage))
             .collect::<Result<_>>()?;
         ensure!(stage == Stage::Library || entry_points.len() == 1, Invalid, "a shader must have one entry point");
 
+        let flags = records.get(0).get(4).tagged(0).bits().unwrap_or(0);
         Ok(Self {
             stage,
             model: ShaderModel::new(major as u8, minor as u8),
             entry_points,
             resources: resource::read_all(module.named_metadata("dx.resources").get(0))?,
-            native_16_bit: records.get(0).get(4).tagged(0).bits().unwrap_or(0) & NATIVE_LOW_PRECISION != 0,
+            native_16_bit: flags & NATIVE_LOW_PRECISION != 0,
+            all_precise: flags & DISABLE_MATH_REFACTORING != 0,
         })
     }
 }

@@ -58,6 +58,8 @@ pub(crate) struct Shape {
     pub has_counter: bool,
     pub globally_coherent: bool,
     pub rasterizer_ordered: bool,
+    /// Whether the shader uses 64-bit atomics on it. Annotations do not say.
+    pub wide_atomics: bool,
 }
 
 impl Shape {
@@ -71,6 +73,7 @@ impl Shape {
             has_counter: false,
             globally_coherent: false,
             rasterizer_ordered: false,
+            wide_atomics: false,
         }
     }
 
@@ -141,6 +144,7 @@ fn read(node: Node, class: RegisterClass) -> Result<Resource> {
                 has_counter,
                 globally_coherent,
                 rasterizer_ordered,
+                wide_atomics: tags.tagged(3).int() == Some(1),
             }
         }
     };

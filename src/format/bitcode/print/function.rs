@@ -188,6 +188,7 @@ impl Printer<'_> {
                 self.typed_values("(", arguments, ")", depth)?;
                 self.attribute_set(literals[0])
             }
+            (Op::Store { .. }, &[pointer, value]) => self.typed_values("", &[value, pointer], "", depth),
             (Op::Ret, []) => write!(self.out, "void"),
             (Op::Br, _) => {
                 self.typed_values("", operands, if operands.is_empty() { "" } else { ", " }, depth)?;

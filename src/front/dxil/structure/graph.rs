@@ -7,7 +7,7 @@ const MAX_LOOP_DEPTH: u32 = 128;
 
 /// What the structurizer must know about a basic block.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::front::dxil) struct Block {
+pub(crate) struct Block {
     /// Whether it ends in a switch. If not, it has at most two successors: where true and false lead.
     pub switch: bool,
     /// Whether it has an operation whose result depends on which lanes run it together.
@@ -18,14 +18,22 @@ pub(in crate::front::dxil) struct Block {
 
 /// Block 0 is the entry.
 #[derive(Debug, Default)]
-pub(in crate::front::dxil) struct Graph {
+pub(crate) struct Graph {
     pub(super) blocks: Vec<Block>,
     ends: Vec<u32>,
     successors: Vec<u32>,
 }
 
 impl Graph {
-    pub(in crate::front::dxil) fn push(&mut self, block: Block, targets: &[u32]) {
+    pub(crate) fn with_capacity(blocks: usize) -> Self {
+        Self {
+            blocks: Vec::with_capacity(blocks),
+            ends: Vec::with_capacity(blocks),
+            successors: Vec::with_capacity(2 * blocks),
+        }
+    }
+
+    pub(crate) fn push(&mut self, block: Block, targets: &[u32]) {
         let start = self.successors.len();
         self.successors.extend_from_slice(targets);
         if block.switch {
@@ -101,8 +109,15 @@ impl std::ops::Index<u32> for Analysis {
 
 impl Analysis {
     pub(super) fn new(graph: &Graph) -> Result<Self> {
-        let blank =
-            Node { rank: NONE, dominator: NONE, depth: 0, jump: 0, forward_edges: 0, is_header: false, outer_loop: NONE };
+        let blank = Node {
+            rank: NONE,
+            dominator: NONE,
+            depth: 0,
+            jump: 0,
+            forward_edges: 0,
+            is_header: false,
+            outer_loop: NONE,
+        };
         let mut analysis = Self { order: graph.order(), nodes: vec![blank; graph.blocks.len()] };
         for (rank, &block) in (0..).zip(&analysis.order) {
             analysis.nodes[block as usize].rank = rank;
@@ -133,7 +148,8 @@ impl Analysis {
                     ensure!(natural, Invalid, "the control flow is irreducible: a loop has two entries");
                     (node.is_header, has_loops) = (true, true);
                 } else {
-                    node.dominator = if node.forward_edges == 0 { block } else { self.common_dominator(block, node.dominator) };
+                    node.dominator =
+                        if node.forward_edges == 0 { block } else { self.common_dominator(block, node.dominator) };
                     node.forward_edges += 1;
                 }
                 self.nodes[target as usize] = node;
@@ -170,7 +186,9 @@ impl Analysis {
         for &header in self.order.iter().rev() {
             let nodes = &mut self.nodes;
             if nodes[header as usize].is_header {
-                work.extend(predecessors(header).filter(|&from| nodes[from as usize].rank >= nodes[header as usize].rank));
+                work.extend(
+                    predecessors(header).filter(|&from| nodes[from as usize].rank >= nodes[header as usize].rank),
+                );
             }
             while let Some(mut block) = work.pop() {
                 let mut depth = 0;

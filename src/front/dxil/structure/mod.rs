@@ -39,9 +39,15 @@ pub(super) enum Step {
     /// The instructions of a block, without its branch. If the block has no successor, the function ends here.
     Code(u32),
     /// Control is about to pass from one block to another: the place to assign phis.
-    Edge { from: u32, to: u32 },
+    Edge {
+        from: u32,
+        to: u32,
+    },
     /// Opens a region that is entered if the condition of `block`'s branch equals `when`.
-    If { block: u32, when: bool },
+    If {
+        block: u32,
+        when: bool,
+    },
     Else,
     /// Opens a region that only serves to be exited.
     Block,
@@ -49,12 +55,19 @@ pub(super) enum Step {
     Loop,
     /// Opens the switch that ends this block.
     Switch(u32),
-    /// Starts the case for all values that lead to this block. The end of a case leaves the switch.
-    Case(u32),
+    /// Starts the case for all values that lead to `target`. The end of a case leaves the switch.
+    Case {
+        target: u32,
+        last: bool,
+    },
     /// Closes the innermost region.
     End,
-    Exit { label: u32 },
-    Continue { label: u32 },
+    Exit {
+        label: u32,
+    },
+    Continue {
+        label: u32,
+    },
     /// Stands where a region turned out to be needless.
     Nothing,
 }
@@ -92,7 +105,8 @@ struct Place {
 
 fn place_blocks(graph: &Graph, analysis: &Analysis) -> Vec<Place> {
     // What it would cost to keep each block, with all that it dominates, inside a loop.
-    let mut costs: Vec<u32> = graph.blocks.iter().map(|b| if b.convergent { u32::MAX } else { b.size.max(1) }).collect();
+    let mut costs: Vec<u32> =
+        graph.blocks.iter().map(|b| if b.convergent { u32::MAX } else { b.size.max(1) }).collect();
     // For each loop, its dearest exit. One follows it in any case, to give its `break` somewhere to go.
     let mut main_exits = vec![(0, NONE); costs.len()];
     for &block in analysis.order[1..].iter().rev() {
@@ -117,7 +131,9 @@ fn place_blocks(graph: &Graph, analysis: &Analysis) -> Vec<Place> {
     for &block in &analysis.order[1..] {
         let is_merge = analysis[block].forward_edges > 1;
         let list = match analysis.loop_left(block) {
-            Some(header) if is_merge || costs[block as usize] > SHORT_EXIT || main_exits[header as usize].1 == block => {
+            Some(header)
+                if is_merge || costs[block as usize] > SHORT_EXIT || main_exits[header as usize].1 == block =>
+            {
                 &mut places[header as usize].after_loop
             }
             None if is_merge => &mut places[analysis[block].dominator as usize].after_branch,
@@ -136,13 +152,25 @@ fn place_blocks(graph: &Graph, analysis: &Analysis) -> Vec<Place> {
 /// Work that is put off, in place of recursion. `next` is the block that comes after the code, or [`NONE`].
 enum Task {
     /// A block and all that is placed with it.
-    Tree { block: u32, next: u32 },
-    Jump { from: u32, to: u32, next: u32 },
+    Tree {
+        block: u32,
+        next: u32,
+    },
+    Jump {
+        from: u32,
+        to: u32,
+        next: u32,
+    },
     Step(Step),
     /// Closes the region before a follower, if anything exits it.
-    EndBlock { label: u32 },
+    EndBlock {
+        label: u32,
+    },
     /// Closes a loop or switch that served as the label for `target`.
-    EndLabel { target: u32, outer_label: u32 },
+    EndLabel {
+        target: u32,
+        outer_label: u32,
+    },
 }
 
 struct Writer<'a> {
@@ -224,7 +252,9 @@ impl Writer<'_> {
             }
             ref targets => {
                 self.open_label(Step::Switch(block), next);
-                self.tasks.extend(targets.iter().rev().flat_map(|&to| [jump(to), Task::Step(Step::Case(to))]));
+                for (index, &target) in targets.iter().rev().enumerate() {
+                    self.tasks.extend([jump(target), Task::Step(Step::Case { target, last: index == 0 })]);
+                }
             }
         }
     }

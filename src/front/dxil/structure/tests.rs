@@ -88,9 +88,10 @@ fn replay(graph: &Graph, steps: &[Step], path: &[u32]) {
             }
             Step::Switch(block) => {
                 assert_eq!(block, path[visited - 1]);
-                at = scan(steps, at, Step::Case(path[visited]));
+                let target = path[visited];
+                at = scan(steps, at, Step::Case { target, last: graph.successors(block).last() == Some(&target) });
             }
-            Step::Else | Step::Case(_) => at = scan(steps, at, Step::End),
+            Step::Else | Step::Case { .. } => at = scan(steps, at, Step::End),
             Step::Exit { label } => {
                 assert!(matches!(steps[label as usize], Step::Block | Step::Loop | Step::Switch(_)));
                 assert!(encloses(label, at));
