@@ -71,7 +71,7 @@ static LOADER: LazyLock<libloading::Library> = LazyLock::new(|| {
         let folder = root.join("vulkan/implicit_layer.d");
         fs::create_dir_all(&folder).unwrap();
         let file = tempfile::NamedTempFile::new_in(&root).unwrap();
-        fs::write(&file, manifest()).unwrap();
+        fs::write(&file, dxlate::layer::manifest(library_path().to_str().unwrap(), true)).unwrap();
         file.persist(folder.join("dxlate.json")).unwrap();
         root.display().to_string()
     });
@@ -86,16 +86,6 @@ static LOADER: LazyLock<libloading::Library> = LazyLock::new(|| {
         libloading::Library::new("libvulkan.so.1").expect("the Vulkan loader is not installed")
     }
 });
-
-fn manifest() -> String {
-    serde_json::json!({"file_format_version": "1.2.0", "layer": {
-        "name": LAYER.to_str().unwrap(), "type": "GLOBAL", "library_path": library_path(), "api_version": "1.4.0",
-        "implementation_version": "1", "description": "dxlate under test",
-        "device_extensions": [{"name": "VK_DXLATE_d3d_bytecode", "spec_version": "1"}],
-        "enable_environment": {"DXLATE_ENABLE": "1"}, "disable_environment": {"DXLATE_DISABLE": "1"},
-    }})
-    .to_string()
-}
 
 unsafe extern "system" fn record(
     severity: vk::DebugUtilsMessageSeverityFlagsEXT,

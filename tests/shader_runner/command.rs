@@ -2,12 +2,12 @@
 
 use ash::vk;
 
-use crate::common::Failure;
+use crate::common::{self, Failure};
 use crate::compile::{Compiler, Source};
 use crate::model::Stage;
 use crate::probe::Probe;
 use crate::report::Check;
-use crate::resource::{self, Kind, Name};
+use crate::resource::{self, Kind, Name, Resource};
 use crate::session::{LastRun, Session};
 use crate::text::{Result, Scalar, Words};
 
@@ -86,7 +86,7 @@ impl Session<'_> {
     }
 
     fn set_state(&mut self, mut words: Words<'_>) -> Result<(), Failure> {
-        let state = &mut self.state;
+        let (state, line) = (&mut self.state, words.rest());
         match words.word()? {
             "uniform" => self.set_uniform(words)?,
             "option" => self.set_option(words)?,
@@ -94,6 +94,14 @@ impl Session<'_> {
                 let (id, value) = (words.uint()?, words.word()?);
                 let value = Words::new(value).uint().or(Words::new(value).float().map(f32::to_bits))?;
                 self.constants.specialize(id, value);
+            }
+            "print" => {
+                let contents = match self.resource(Name::read(&mut words)?)? {
+                    Resource::Buffer { buffer, .. } => buffer.read(),
+                    Resource::Image(image) => image.read(),
+                    _ => Vec::new(),
+                };
+                println!("{}: {line}: {:x?}", self.run.path.display(), common::words(&contents));
             }
             "remove" => _ = self.shaders.remove(&Stage::read(&mut words)?),
             "clear" => {

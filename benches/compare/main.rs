@@ -1,0 +1,56 @@
+//! Times dxlate in-process beside vkd3d-shader and dxil-spirv, and times what drivers make of each one's output.
+
+#[path = "../../tests/common/mod.rs"]
+mod common;
+
+mod descriptors;
+mod device;
+mod dxil_spirv;
+mod translate;
+mod vkd3d;
+
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+
+/// Times dxlate beside other translators.
+#[derive(Parser)]
+struct Args {
+    #[command(subcommand)]
+    mode: Option<Mode>,
+    /// Passed by `cargo bench`
+    #[arg(long, global = true, hide = true)]
+    bench: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Mode {
+    /// Translation time and output size for a folder of bytecode
+    Translate(translate::Args),
+    /// Throughput on two threads against one
+    Threads(translate::Corpus),
+    /// The driver's time to create compute pipelines from each translator's output
+    Pipelines(device::Outputs),
+    /// The device's time to run one compute shader from each translator's output
+    Run(device::Workload),
+}
+
+fn main() {
+    match Args::parse().mode {
+        Some(Mode::Translate(args)) => translate::compare(&args),
+        Some(Mode::Threads(corpus)) => translate::threads(&corpus),
+        Some(Mode::Pipelines(outputs)) => device::pipelines(&outputs),
+        Some(Mode::Run(workload)) => device::run(&workload),
+        None => println!("compare needs shaders to work on: see `cargo bench --bench compare -- --help`"),
+    }
+}
+
+fn time<T>(work: impl FnOnce() -> T) -> (Duration, T) {
+    let start = Instant::now();
+    let result = std::hint::black_box(work());
+    (start.elapsed(), result)
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}

@@ -1,0 +1,113 @@
+//! Good inputs for each parser, taken from the other tests.
+
+use std::fs;
+use std::path::Path;
+
+use dxlate::cache::pack;
+
+use crate::common;
+
+pub type Seeds = Vec<Vec<u8>>;
+
+fn read(extension: &str) -> Seeds {
+    common::files(Path::new("tests/shaders"), &[extension]).iter().map(|path| fs::read(path).unwrap()).collect()
+}
+
+/// The header and the text of each shader in the shader tests.
+fn sections() -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    for file in read("shader_test") {
+        let text = format!("\n{}", String::from_utf8(file).unwrap()).replace("\n%", "\n//");
+        let mut open = false;
+        for part in text.split("\n[") {
+            let (header, body) = part.split_once('\n').unwrap_or_default();
+            if header.contains(" shader") {
+                found.push((header.to_owned(), body.to_owned()));
+                open = true;
+            } else if open && header.contains('(') {
+                // An attribute, such as `numthreads`.
+                found.last_mut().unwrap().1 += &format!("\n[{part}");
+            } else {
+                open = false;
+            }
+        }
+    }
+    found
+}
+
+fn assembled(is_container: bool) -> Seeds {
+    let listings = sections().into_iter().filter(|section| section.0.contains("asm"));
+    let bytecode = listings.filter_map(|section| dxlate::assemble(&section.1).ok());
+    bytecode.filter(|bytecode| bytecode.starts_with(b"DXBC") == is_container).collect()
+}
+
+pub fn d3d9() -> Seeds {
+    [read("d3dbc"), assembled(false)].concat()
+}
+
+pub fn sm4() -> Seeds {
+    [read("dxbc"), assembled(true)].concat()
+}
+
+pub fn dxil() -> Seeds {
+    read("dxil")
+}
+
+pub fn bitcode() -> Seeds {
+    let module = |container: &Vec<u8>| {
+        let start = container.windows(4).rposition(|word| word == b"BC\xc0\xde")?;
+        Some(container[start..].to_vec())
+    };
+    dxil().iter().filter_map(module).collect()
+}
+
+pub fn container() -> Seeds {
+    [read("dxbc"), dxil()].concat()
+}
+
+/// Version 1.1: a table of one range, root constants, a root descriptor and a static sampler.
+pub fn root_signature() -> Seeds {
+    let header = [2, 3, 24, 1, 116, 1];
+    let parameters = [0, 0, 60, 1, 5, 92, 2, 1, 104];
+    let (table, constants, descriptor) = ([1, 68, 0, 4, 0, 0, 0, 0], [0, 0, 4], [1, 0, 0]);
+    let sampler = [0x15, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0];
+    let chunk = [&header[..], &parameters, &table, &constants, &descriptor, &sampler].concat();
+    let [container, tag] = [b"DXBC", b"RTS0"].map(|tag| u32::from_le_bytes(*tag));
+    let size = 4 * chunk.len() as u32;
+    let bytes = common::bytes(&[&[container, 0, 0, 0, 0, 1, 44 + size, 1, 36, tag, size][..], &chunk].concat());
+    dxlate::root_signature::RootSignature::parse(&bytes).unwrap();
+    vec![bytes]
+}
+
+pub fn settings() -> Seeds {
+    let options = fs::read_to_string("tests/golden/options.txt").unwrap();
+    let layer = "dxlate_translate.log = info\ndxlate_translate.cache_size = 64M # a comment\n";
+    options.lines().chain([&options, layer]).map(Vec::from).collect()
+}
+
+/// Each option with a shader of each format.
+pub fn envelope() -> Seeds {
+    let formats = [d3d9(), sm4(), dxil()];
+    let mut seeds = Vec::new();
+    for (index, options) in settings().into_iter().enumerate() {
+        for bytecode in formats.iter().filter_map(|shaders| shaders.iter().cycle().nth(7 * index)) {
+            let envelope = dxlate::envelope::wrap_text(bytecode, str::from_utf8(&options).unwrap());
+            seeds.extend(envelope.map(|words| common::bytes(&words)));
+        }
+    }
+    seeds
+}
+
+pub fn cache_pack() -> Seeds {
+    vec![fs::read("tests/cache/v1.pack").unwrap()]
+}
+
+pub fn cache_entry() -> Seeds {
+    let mut entries = Vec::new();
+    let keep = |entry: Result<dxlate::cache::Entry, _>| {
+        entries.push(entry.unwrap().bytes().to_vec());
+        Ok(())
+    };
+    pack::read(&cache_pack()[0][..], keep).unwrap();
+    entries
+}
