@@ -73,7 +73,8 @@ impl Names<'_> {
 
     fn resource(&mut self, resource: &dxil::Resource) -> Result<Resource> {
         use ResourceKind::*;
-        let (shape, kind) = (resource.shape, KINDS[resource.shape.kind as usize]);
+        let shape = resource.shape;
+        let kind = if resource.compares { SamplerComparisonState } else { KINDS[shape.kind as usize] };
         let has_members = matches!(kind, ConstantBuffer | TextureBuffer);
         let members = if has_members { dxil::members(self.module, resource) } else { Vec::new() };
         self.spend(members.iter().map(|m| size_of::<Member>() + m.name.len() + m.type_name.len()).sum())?;

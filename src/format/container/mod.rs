@@ -5,6 +5,8 @@ pub(crate) mod rdef;
 pub(crate) mod requirements;
 pub(crate) mod root_signature;
 pub(crate) mod signature;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub(crate) use write::write;

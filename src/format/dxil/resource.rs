@@ -109,6 +109,8 @@ pub(crate) struct Resource {
     /// How many registers it takes; `None` if it is unbounded.
     pub count: Option<u32>,
     pub shape: Shape,
+    /// Whether it is a `SamplerComparisonState`.
+    pub compares: bool,
 }
 
 pub(super) fn read_all(lists: Node) -> Result<Vec<Resource>> {
@@ -155,5 +157,6 @@ fn read(node: Node, class: RegisterClass) -> Result<Resource> {
         register: Register::new(class, space, index),
         count: (count != u32::MAX).then_some(count),
         shape,
+        compares: class == RegisterClass::Sampler && detail == 1,
     })
 }

@@ -3,19 +3,14 @@
 use dxlate::options::{BindingRule, Key, RuleFilter, Slot, StreamOutput};
 use dxlate::{ErrorKind, Feature, Features, Options, Register, RegisterClass, Stage, envelope};
 
+use crate::common::bytes;
+use crate::parse;
+
 /// Every key, away from its default. Envelopes store these spellings, so lines may be added but never changed.
-const EVERY_KEY: &str = include_str!("golden/options.txt");
+const EVERY_KEY: &str = include_str!("options.txt");
 
 /// `ps_2_0` and the end token.
 const BYTECODE: &[u8] = b"\x00\x02\xff\xff\xff\xff\x00\x00";
-
-fn parse(text: &str) -> Options {
-    text.parse().unwrap()
-}
-
-fn bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
-}
 
 #[test]
 fn the_stored_spelling_of_every_key_is_read_and_written_back() {
@@ -126,4 +121,12 @@ fn broken_envelopes_are_refused() {
     assert!(refusal(&with(16, b'x')).contains("there is no option \"xlip_y\""));
     assert!(refusal(&with(27, 0)).contains("must hold D3D9, DXBC or DXIL"));
     assert!(envelope::wrap_text(&good, "").is_err(), "envelopes do not nest");
+}
+
+#[test]
+fn the_manual_has_a_row_for_every_key() {
+    let manual = include_str!("../../docs/integration.md");
+    for key in Key::all().filter(|key| !key.name().starts_with("d3d9_")) {
+        assert!(manual.contains(&format!("| `{}` |", key.name())), "{key:?}");
+    }
 }
