@@ -41,9 +41,8 @@ impl Compiler {
     /// Runs the front end that `bytecode` calls for.
     pub fn read(&mut self, bytecode: &[u8], options: &Options) -> Result<()> {
         ensure!(bytecode.len() <= MAX_BYTECODE, Limit, "the bytecode is larger than {} MiB", MAX_BYTECODE >> 20);
-        let _ = (&mut self.builder, options);
         match Tag::of(bytecode) {
-            Some(Tag::D3d9) => bail!(Unsupported, "no front end reads D3D9 tokens"),
+            Some(Tag::D3d9) => crate::front::sm1::translate(bytecode, options, &mut self.builder),
             Some(Tag::Bitcode) => crate::front::dxil::translate(crate::format::Span::new(bytecode), &mut self.builder),
             Some(Tag::Container) => {
                 let container = Container::parse(bytecode)?;

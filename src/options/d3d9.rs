@@ -17,7 +17,7 @@ pub struct D3d9Options {
     pub unsigned_inputs: u16,
     /// Bit `n` says that the attribute `vn` has a `SINT` format, which the shader converts to float.
     pub signed_inputs: u16,
-    /// How many `c#` registers relative addressing reaches: 256, or up to 8192 for software vertex processing.
+    /// How many `c#` registers relative addressing reaches: 256, or up to 4096 for software vertex processing.
     pub float_constants: u32,
     /// What is bound to each `s#`.
     pub samplers: [SamplerState; 16],
@@ -208,7 +208,6 @@ impl DrawState {
     pub(crate) const CLIP_PLANES: usize = 12;
     pub(crate) const BUMP_MATRICES: usize = 44;
     pub(crate) const BUMP_LUMINANCE: usize = 76;
-    pub(crate) const BLOCK_LEN: usize = 92;
 
     /// The fields in order, as the shader reads them from a buffer or from specialization constants.
     pub fn to_block(&self) -> Vec<f32> {

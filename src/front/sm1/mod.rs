@@ -1,0 +1,133 @@
+//! D3D9 tokens to IR.
+//!
+//! Every register is four variables. Inputs are loaded at the start and outputs stored at the end, where the
+//! fixed-function state is applied. Subroutines are inlined.
+
+mod arithmetic;
+mod constants;
+mod flow;
+mod io;
+mod registers;
+mod state;
+mod texture;
+
+use crate::error::{Result, ensure};
+use crate::format::sm1::{Instruction, Opcode, Program, Signature, Version};
+use crate::ir::{Builder, Entry, Lane, Op, Scalar, Value, Var};
+use crate::options::{D3d9Options, Options};
+
+/// The most instructions in a shader, with each call counted in full.
+const MAX_INSTRUCTIONS: usize = 1 << 18;
+
+/// The four components of a register.
+type Lanes = [Lane; 4];
+
+struct Reader<'a> {
+    b: &'a mut Builder,
+    options: &'a D3d9Options,
+    version: Version,
+    signature: &'a Signature,
+    /// The first variable of the registers.
+    registers: Var,
+    constants: constants::Constants,
+    /// The texture and the sampler of each `s#` that has been used.
+    handles: [[Value; 2]; 16],
+    /// The open branches, loops and calls.
+    frames: Vec<flow::Frame>,
+}
+
+pub(crate) fn translate(bytecode: &[u8], Options { d3d9: options, .. }: &Options, b: &mut Builder) -> Result<()> {
+    let program = Program::parse(bytecode)?;
+    let version = program.version;
+    let (mut signature, mut constants) = (Signature::default(), constants::Constants::default());
+    let mut code = Vec::with_capacity((bytecode.len() / 12).min(1024));
+    for (count, instruction) in program.instructions().enumerate() {
+        let instruction = instruction?;
+        ensure_length(count)?;
+        signature.add(&instruction, version)?;
+        match instruction.opcode {
+            Opcode::Def | Opcode::DefI | Opcode::DefB => constants.define(&instruction, version)?,
+            Opcode::Dcl | Opcode::Nop | Opcode::Phase => {}
+            _ => code.push(instruction),
+        }
+    }
+
+    (b.module.stage, b.module.model) = (version.stage(), version.model());
+    b.begin_entry(Entry { stage: version.stage(), ..Entry::default() });
+    let registers = b.variables(4 * registers::COUNT);
+    let (signature, handles, frames) = (&signature, Default::default(), Vec::new());
+    let mut reader = Reader { b, options, version, signature, registers, constants, handles, frames };
+    reader.load_inputs()?;
+    reader.run(&code)?;
+    reader.store_outputs()?;
+    b.end_entry()
+}
+
+fn ensure_length(count: usize) -> Result<()> {
+    ensure!(
+        count < MAX_INSTRUCTIONS,
+        Limit,
+        "the shader has more than {MAX_INSTRUCTIONS} instructions, counting calls"
+    );
+    Ok(())
+}
+
+/// The components that a write mask has.
+fn components(mask: u8) -> impl Iterator<Item = usize> {
+    (0..4).filter(move |i| mask >> i & 1 != 0)
+}
+
+impl Reader<'_> {
+    /// The components of `value`; the last stands for those that it lacks.
+    #[inline]
+    fn lanes(&self, value: Value) -> Lanes {
+        std::array::from_fn(|i| self.b.lane(value, i))
+    }
+
+    /// The `lanes` in `mask`, as one value.
+    #[inline]
+    fn pack(&mut self, lanes: Lanes, mask: u8, scalar: Scalar) -> Value {
+        let (mut packed, mut len) = (lanes, 0);
+        for i in components(mask) {
+            packed[len] = lanes[i];
+            len += 1;
+        }
+        self.b.gather(&packed[..len], scalar)
+    }
+
+    /// The reverse of [`pack`](Self::pack).
+    #[inline]
+    fn unpack(&self, value: Value, mask: u8) -> Lanes {
+        let mut lanes = [Lane::ZERO; 4];
+        for (place, i) in components(mask).enumerate() {
+            lanes[i] = self.b.lane(value, place);
+        }
+        lanes
+    }
+
+    fn floats(&mut self, numbers: [f32; 4]) -> Lanes {
+        numbers.map(|number| {
+            let value = self.b.f32(number);
+            self.b.lane(value, 0)
+        })
+    }
+
+    /// `number` in each component of a value like `like`.
+    fn like(&mut self, like: Value, number: f32) -> Value {
+        self.b.constant(self.b.ty(like).with(Scalar::F32), number.to_bits().into())
+    }
+
+    fn with(&mut self, op: Op, a: Value, number: f32) -> Value {
+        self.b.op_imm(op, a, number.to_bits().into())
+    }
+
+    /// Runs an instruction that is no flow control, and `partner`, which is co-issued with it.
+    fn execute(&mut self, instruction: &Instruction, partner: Option<&Instruction>) -> Result<()> {
+        let result = self.compute(instruction)?;
+        if let Some(partner) = partner {
+            let result = self.compute(partner).and_then(|result| self.write(partner, result));
+            result.map_err(|error| error.at(partner.offset))?;
+        }
+        self.write(instruction, result)
+    }
+}
