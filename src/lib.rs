@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+mod back;
 mod disassemble;
 pub mod envelope;
 mod error;

@@ -1,0 +1,3 @@
+//! Back ends: each turns the IR into one output format.
+
+pub(crate) mod sm4;
