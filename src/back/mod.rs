@@ -1,3 +1,4 @@
 //! Back ends: each turns the IR into one output format.
 
+pub(crate) mod sm1;
 pub(crate) mod sm4;
