@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod back;
+mod compile;
 mod disassemble;
 pub mod envelope;
 mod error;
@@ -32,6 +33,7 @@ pub mod layer;
 #[cfg(all(feature = "capi", target_os = "linux"))]
 #[doc(hidden)]
 pub use capi::vkd3d::VKD3D_STAND_IN;
+pub use compile::{Compilation, HlslOptions, compile_hlsl, preprocess_hlsl};
 pub use disassemble::disassemble;
 pub use error::{Error, ErrorKind};
 pub use interface::{Binding, ComponentType, DescriptorType, EntryPoint, Interface, Varying, WaveSize};

@@ -63,7 +63,12 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     pub fn with_dxlate(self) -> Result<Vec<u8>> {
-        Err(format!("no compiler for {}", self.source))
+        let mut options = dxlate::HlslOptions::new(self.stage.profile(self.model));
+        options.row_major = self.flags.row_major && !self.flags.column_major;
+        options.backwards_compatible = self.flags.backcompat && self.model < Model(51);
+        dxlate::compile_hlsl(self.source.as_bytes(), &options)
+            .map(|shader| shader.code)
+            .map_err(|error| error.to_string())
     }
 
     /// The flags that vkd3d's own runner gives to the same compiler.

@@ -4,6 +4,7 @@
 
 mod batch;
 mod cache;
+mod compile;
 mod doctor;
 mod files;
 mod inspect;
@@ -38,6 +39,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Translate a file of bytecode, or a folder of them, to SPIR-V
     Translate(translate::Args),
+    /// Compile HLSL to D3D9 or DXBC bytecode, or to SPIR-V
+    Compile(compile::Args),
     /// Show a shader's stage, signatures, bindings and the Vulkan features that it needs
     Reflect(inspect::ReflectArgs),
     /// Print bytecode or SPIR-V as text
@@ -65,6 +68,7 @@ impl Command {
             Self::Uninstall(args) => args.uninstall(),
             Self::Doctor(args) => args.run(),
             Self::Translate(args) => args.run(),
+            Self::Compile(args) => args.run(),
             Self::Reflect(args) => args.run(),
             Self::Disasm(args) => args.run(),
             Self::Cache(args) => args.run(),
@@ -80,7 +84,7 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    let Err(error) = Command::parse().run() else { return ExitCode::SUCCESS };
+    let Err(error) = Command::parse_from(compile::respell(std::env::args_os())).run() else { return ExitCode::SUCCESS };
     // A reader such as `head` has all that it wants.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

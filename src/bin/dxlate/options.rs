@@ -39,6 +39,11 @@ impl Resolver {
         Ok(self.settings.resolve(payload, self.target)?)
     }
 
+    /// The options for a shader that has none of its own.
+    pub fn options(&self) -> Options {
+        self.settings.options(self.target)
+    }
+
     pub fn translate(&self, payload: &[u8]) -> Result<Vec<u8>> {
         let (bytecode, options) = self.resolve(payload)?;
         Ok(bytemuck::cast_slice(&dxlate::translate(bytecode, &options)?.spirv).to_vec())
@@ -65,8 +70,7 @@ impl OptionArgs {
 
     /// Prints the options that differ from the default, as `--options-file` reads them.
     pub fn print(&self) -> Result<()> {
-        let Resolver { settings, target } = self.resolver(settings())?;
-        output::print(settings.options(target).to_string())
+        output::print(self.resolver(settings())?.options().to_string())
     }
 }
 

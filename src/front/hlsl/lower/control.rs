@@ -1,0 +1,360 @@
+//! Statements and calls.
+
+use super::Lower;
+use super::places::Binding;
+use crate::Stage;
+use crate::front::hlsl::limits;
+use crate::front::hlsl::source::{Diagnostic, Result, fail, fault, require};
+use crate::front::hlsl::tree::{
+    Case, Effects, ExprId, FunctionId, Hint, If, Loop, Modifiers, Region, Statement, VariableId,
+};
+use crate::ir::{self, Label, Lane, Op, Value, Var};
+
+/// How often the condition of a loop may be unknown before unrolling it is given up.
+const UNKNOWN_CONDITIONS: u32 = 64;
+
+/// A call that is being inlined.
+pub(super) struct Frame {
+    function: FunctionId,
+    exit: Label,
+    result: Var,
+}
+
+/// Where `break` and `continue` go.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    exit: Label,
+    /// The end of the loop's body.
+    next: Option<Label>,
+    /// The number of a loop that could be unrolled and is not.
+    kept: Option<usize>,
+}
+
+/// What earlier attempts have found out about each loop.
+#[derive(Default)]
+pub(in crate::front::hlsl) struct Unrolling {
+    decisions: Vec<Option<bool>>,
+    has_changed: bool,
+}
+
+impl Unrolling {
+    fn decision(&self, number: usize) -> Option<bool> {
+        self.decisions.get(number).copied().flatten()
+    }
+
+    fn decide(&mut self, number: usize, unroll: bool) {
+        self.decisions.resize(self.decisions.len().max(number + 1), None);
+        (self.decisions[number], self.has_changed) = (Some(unroll), true);
+    }
+
+    pub(super) fn take_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed)
+    }
+}
+
+impl Lower<'_> {
+    /// The error for something that is no constant, and a request to try again with a loop around it unrolled.
+    pub(super) fn not_constant(&mut self, message: &str) -> Box<Diagnostic> {
+        if let Some(number) = self.targets.iter().rev().find_map(|target| target.kept) {
+            self.unrolling.decide(number, true);
+        }
+        fault!(self.at, "{message}")
+    }
+
+    pub(super) fn call(&mut self, function: FunctionId, arguments: &[ExprId]) -> Result<()> {
+        let program = self.program;
+        let pairs = || program[function].parameters.iter().zip(arguments);
+        for (&parameter, &argument) in pairs() {
+            if program[parameter].modifiers.has(Modifiers::IN) {
+                self.push_expression(argument)?;
+                if program[parameter].modifiers.has(Modifiers::OUT) {
+                    self.convert(program[argument].ty, program[parameter].ty);
+                }
+            } else {
+                self.push_zeros(parameter)?;
+            }
+        }
+        self.inline(function)?;
+
+        // An argument may call the function again, so all outputs are read before any is written.
+        let outputs = || pairs().filter(|(parameter, _)| program[**parameter].modifiers.has(Modifiers::OUT));
+        for (&parameter, _) in outputs().rev() {
+            self.push_variable(parameter)?;
+        }
+        outputs().try_for_each(|(&parameter, &argument)| self.output(argument, program[parameter].ty))
+    }
+
+    /// Replaces the values of the parameters, on the stack, by the result.
+    pub(super) fn inline(&mut self, id: FunctionId) -> Result<()> {
+        let (program, function) = (self.program, &self.program[id]);
+        let name = &program.names[function.name];
+        let Some(body) = &function.body else { fail!(self.at, "'{name}' is declared but never defined") };
+        require!(
+            self.frames.iter().all(|frame| frame.function != id),
+            self.at,
+            "'{name}' calls itself, which HLSL does not allow"
+        );
+        for &parameter in function.parameters.iter().rev() {
+            self.bind(parameter)?;
+        }
+        let count = self.count(function.result);
+        let (result, exit) = (self.b.variables(count), self.b.begin_block());
+        self.frames.push(Frame { function: id, exit, result });
+        self.statements(body, true)?;
+        self.frames.pop();
+        self.b.end();
+        for var in (0..count).map(|index| result.nth(index)) {
+            self.stack.push(self.b.get_lane(var));
+            self.b.forget(var);
+        }
+        Ok(())
+    }
+
+    /// `is_last` says that the function ends where `code` does, so that a `return` there needs no jump.
+    fn statements(&mut self, code: &[Statement], is_last: bool) -> Result<()> {
+        for (index, statement) in code.iter().enumerate() {
+            if !self.b.is_reachable() {
+                break;
+            }
+            self.spend(1)?;
+            self.nested(|this| this.statement(statement, is_last && index + 1 == code.len()))?;
+        }
+        self.check_builder()
+    }
+
+    pub(super) fn check_builder(&self) -> Result<()> {
+        self.b
+            .check()
+            .map_err(|error| Diagnostic::new(Some(error.kind()), self.at, format_args!("{}", error.message())))
+    }
+
+    fn statement(&mut self, statement: &Statement, is_last: bool) -> Result<()> {
+        match statement {
+            Statement::Expression(expression) => self.discard_value(*expression)?,
+            Statement::Declare(variable) => self.declare(*variable)?,
+            Statement::If(branch) => self.conditional(branch, is_last)?,
+            Statement::Loop(repetition) => self.repetition(repetition)?,
+            Statement::Switch(selector, cases) => self.switch(*selector, cases)?,
+            Statement::Break | Statement::Continue => {
+                if let Some(&Target { exit, next, .. }) = self.targets.last() {
+                    self.b.exit(next.filter(|_| matches!(statement, Statement::Continue)).unwrap_or(exit));
+                }
+            }
+            Statement::Return(value) => self.leave(*value, is_last)?,
+            Statement::Discard(at) => {
+                self.at = *at;
+                self.require_stage(Stage::Pixel, "discard")?;
+                let always = self.b.bool(true);
+                self.b.discard(always);
+            }
+        }
+        Ok(())
+    }
+
+    fn discard_value(&mut self, expression: ExprId) -> Result<()> {
+        let start = self.stack.len();
+        self.push_expression(expression)?;
+        self.stack.truncate(start);
+        Ok(())
+    }
+
+    fn leave(&mut self, value: Option<ExprId>, is_last: bool) -> Result<()> {
+        let start = self.stack.len();
+        value.map(|value| self.push_expression(value)).transpose()?;
+        let Some(&Frame { exit, result, .. }) = self.frames.last() else { return Ok(()) };
+        for (index, lane) in self.stack.drain(start..).enumerate() {
+            self.b.set_lane(result.nth(index), lane);
+        }
+        if !is_last {
+            self.b.exit(exit);
+        }
+        Ok(())
+    }
+
+    fn conditional(&mut self, branch: &If, is_last: bool) -> Result<()> {
+        let condition = self.value(branch.condition)?;
+        if let Some(known) = self.b.module.constant(condition) {
+            return self.statements(if known != 0 { &branch.then } else { &branch.otherwise }, is_last);
+        }
+        // A derivative needs the whole quad, so as in FXC both arms run if nothing in them forbids it.
+        let effects = branch.region.effects;
+        if effects.has(Effects::GRADIENT)
+            && !effects.has(Effects::MEMORY | Effects::EXIT)
+            && branch.hint != Hint::Keep
+            && !self.is_uniform(condition, 6)
+        {
+            let assigned = self.assigned_in(&branch.region)?;
+            if assigned.iter().all(|&variable| matches!(self.binding(variable), Binding::Variables(_))) {
+                return self.flatten(branch, condition, &assigned);
+            }
+        }
+        self.b.begin_if(condition);
+        self.statements(&branch.then, is_last)?;
+        if !branch.otherwise.is_empty() {
+            self.b.begin_else();
+            self.statements(&branch.otherwise, is_last)?;
+        }
+        self.b.end();
+        Ok(())
+    }
+
+    /// Whether `value` plainly comes from constants and constant buffers alone.
+    fn is_uniform(&self, value: Value, depth: u32) -> bool {
+        let inst = &self.b.module[value];
+        !value.is_some()
+            || self.b.module.is_constant(value)
+            || (depth > 0
+                && inst.op.effect() == ir::Effect::Pure
+                && !matches!(inst.op, Op::LoadInput | Op::EvalCentroid | Op::EvalSample | Op::EvalOffset)
+                && inst.args.iter().all(|&operand| self.is_uniform(operand, depth - 1)))
+    }
+
+    fn flatten(&mut self, branch: &If, condition: Value, assigned: &[VariableId]) -> Result<()> {
+        let start = self.stack.len();
+        assigned.iter().try_for_each(|&variable| self.push_variable(variable))?;
+        self.statements(&branch.then, false)?;
+        let before = self.stack.split_off(start);
+        assigned.iter().try_for_each(|&variable| self.push_variable(variable))?;
+        self.stack.extend(before);
+        assigned.iter().rev().try_for_each(|&variable| self.bind(variable))?;
+        self.statements(&branch.otherwise, false)?;
+        for &variable in assigned.iter().rev() {
+            self.push_variable(variable)?;
+            self.choose(condition, self.program[variable].ty);
+            self.bind(variable)?;
+        }
+        Ok(())
+    }
+
+    /// The variables from outside `region` that it may write to.
+    fn assigned_in(&mut self, region: &Region) -> Result<Vec<VariableId>> {
+        let mut variables = self.program.assignments[region.assignments.clone()].to_vec();
+        variables.retain(|variable| variable.0 < region.outer_variables);
+        if region.effects.has(Effects::CALL) {
+            variables.extend(&self.statics);
+        } else {
+            variables.extend(self.statics.iter().filter(|variable| variable.0 >= region.outer_variables));
+        }
+        self.spend(region.assignments.len() + self.statics.len())?;
+        variables.sort_unstable();
+        variables.dedup();
+        Ok(variables)
+    }
+
+    fn repetition(&mut self, repetition: &Loop) -> Result<()> {
+        let wanted = self.settings.model.major == 2
+            || repetition.hint == Hint::Remove
+            || (self.settings.is_d3d9() && repetition.hint == Hint::None);
+        let decision = self.unrolling.decision(repetition.number);
+        if decision.unwrap_or(wanted) {
+            return self.unroll(repetition);
+        }
+
+        let mut carried = Vec::new();
+        for variable in self.assigned_in(&repetition.region)? {
+            if let Binding::Variables(first) = self.binding(variable) {
+                let components = self.program.types.components(self.program[variable].ty).enumerate();
+                carried.extend(components.map(|(index, ty)| (first.nth(index), super::ir_scalar(ty))));
+            }
+        }
+        self.spend(carried.len())?;
+        let exit = self.b.begin_loop(carried);
+        let kept = (decision.is_none() && repetition.hint == Hint::None).then_some(repetition.number);
+        self.targets.push(Target { exit, next: None, kept });
+        if repetition.tests_first {
+            self.test(repetition, exit)?;
+        }
+        self.iteration(repetition)?;
+        if !repetition.tests_first {
+            self.test(repetition, exit)?;
+        }
+        self.targets.pop();
+        self.b.end();
+        Ok(())
+    }
+
+    /// Leaves the loop unless its condition holds. Gives the condition if it is known.
+    fn test(&mut self, repetition: &Loop, exit: Label) -> Result<Option<bool>> {
+        let Some(condition) = repetition.condition.filter(|_| self.b.is_reachable()) else { return Ok(Some(true)) };
+        let condition = self.value(condition)?;
+        let known = self.b.module.constant(condition).map(|bits| bits != 0);
+        if known.is_none() || (known == Some(false) && self.targets.last().is_some_and(|target| target.exit == exit)) {
+            let is_done = self.op(Op::Not, [condition]);
+            self.b.exit_if(is_done, exit);
+        }
+        Ok(known)
+    }
+
+    fn iteration(&mut self, repetition: &Loop) -> Result<()> {
+        if let Some(target) = self.targets.last_mut().filter(|_| repetition.has_continue) {
+            target.next = Some(self.b.begin_block());
+        }
+        self.statements(&repetition.body, false)?;
+        if repetition.has_continue {
+            self.b.end();
+        }
+        repetition.step.filter(|_| self.b.is_reachable()).map_or(Ok(()), |step| self.discard_value(step))
+    }
+
+    fn unroll(&mut self, repetition: &Loop) -> Result<()> {
+        let exit = self.b.begin_block();
+        let (mut iterations, mut unknown) = (0, 0);
+        while self.b.is_reachable() && repetition.most_iterations != Some(iterations) {
+            let known =
+                if repetition.tests_first || iterations > 0 { self.test(repetition, exit)? } else { Some(true) };
+            if known == Some(false) {
+                break;
+            }
+            (iterations, unknown) = (iterations + 1, unknown + u32::from(known.is_none()));
+            if repetition.most_iterations.is_none() && (iterations >= limits::UNROLL || unknown > UNKNOWN_CONDITIONS) {
+                let must_unroll = self.settings.model.major == 2 || (repetition.hint == Hint::Remove && unknown == 0);
+                if !must_unroll {
+                    self.unrolling.decide(repetition.number, false);
+                }
+                let most = limits::UNROLL - 1;
+                fail!(Limit: repetition.at, "this loop must be unrolled, and is not known to end within {most} iterations");
+            }
+            self.spend(1)?;
+            self.targets.push(Target { exit, next: None, kept: None });
+            self.iteration(repetition)?;
+            self.targets.pop();
+        }
+        self.b.end();
+        Ok(())
+    }
+
+    fn switch(&mut self, selector: ExprId, cases: &[Case]) -> Result<()> {
+        let selector = self.value(selector)?;
+        self.spend(cases.iter().map(|case| case.values.len()).sum())?;
+        let is_chain = self.settings.is_d3d9() || self.b.module.is_constant(selector);
+        let exit = if is_chain { self.b.begin_block() } else { self.b.begin_switch(selector) };
+        self.targets.push(Target { exit, next: None, kept: None });
+        if is_chain {
+            for case in cases.iter().filter(|case| !case.is_default) {
+                let matches = case.values.iter().fold(self.b.bool(false), |any, &value| {
+                    let is_it = self.b.op_imm(Op::IEq, selector, value.into());
+                    self.b.op(Op::Or, [any, is_it])
+                });
+                self.b.begin_if(matches);
+                self.statements(&case.body, false)?;
+                self.b.end();
+            }
+            cases.iter().filter(|case| case.is_default).try_for_each(|case| self.statements(&case.body, false))?;
+        } else {
+            for case in cases {
+                self.b.begin_case(&case.values, case.is_default);
+                self.statements(&case.body, false)?;
+            }
+        }
+        self.targets.pop();
+        self.b.end();
+        Ok(())
+    }
+
+    pub(super) fn push_zeros(&mut self, variable: VariableId) -> Result<()> {
+        let count = self.count(self.program[variable].ty);
+        self.spend(count)?;
+        self.stack.resize(self.stack.len() + count, Lane::ZERO);
+        Ok(())
+    }
+}

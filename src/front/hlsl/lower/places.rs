@@ -1,0 +1,436 @@
+//! Variables, and the parts of values that expressions name.
+
+use super::memory::Memory;
+use super::{Lower, ir_scalar};
+use crate::front::hlsl::source::{Result, fail, require};
+use crate::front::hlsl::tree::{ExprId, ExprKind, Storage, VariableId};
+use crate::front::hlsl::types::{Shape, Type};
+use crate::ir::{self, Lane, Op, Value, Var};
+
+/// Up to this many elements are chosen between by comparisons; more are copied to an array.
+const MOST_SELECTS: u32 = 4;
+
+/// Where a variable lives.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Binding {
+    #[default]
+    Unbound,
+    /// It is never assigned, and its lanes start here in [`Lower::values`].
+    Values(usize),
+    Variables(Var),
+    Memory(Memory),
+    /// A constant that is indexed: its lanes, and the same as an array.
+    Table(usize, Memory),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Root {
+    /// A value without a name, from here on in the stack.
+    Stack(usize),
+    Variable(VariableId),
+    Memory(Memory),
+    Texel {
+        resource: Value,
+        coordinates: Value,
+        level: Value,
+    },
+}
+
+/// An index that is not known until the shader runs.
+#[derive(Clone, Copy)]
+pub(super) struct Index {
+    pub value: Value,
+    /// Components from one element to the next.
+    pub stride: u32,
+    /// 0 if the array has no bound.
+    pub length: u32,
+}
+
+/// Some components of a root, as they would be with every unknown index at 0.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub root: Root,
+    pub root_type: Type,
+    pub ty: Type,
+    pub first: u32,
+    /// The components from `first` on that a swizzle takes.
+    pub picks: Option<[u8; 4]>,
+    pub indices: Vec<Index>,
+}
+
+impl Place {
+    pub(super) fn whole(root: Root, ty: Type) -> Self {
+        Self { root, root_type: ty, ty, first: 0, picks: None, indices: Vec::new() }
+    }
+
+    /// Which of the root's components the place's `index`th is.
+    pub(super) fn component(&self, index: usize) -> u32 {
+        self.first + self.picks.map_or(index as u32, |picks| picks[index].into())
+    }
+
+    /// The place with its `which`th unknown index known to be `element`.
+    fn with_index(&self, which: usize, element: u32) -> Self {
+        let mut place = self.clone();
+        place.first += element * place.indices.remove(which).stride;
+        place
+    }
+}
+
+impl Lower<'_> {
+    pub(super) fn binding(&self, variable: VariableId) -> Binding {
+        self.bindings.get(variable.0 as usize).copied().unwrap_or_default()
+    }
+
+    fn set_binding(&mut self, variable: VariableId, binding: Binding) {
+        if self.bindings.is_empty() {
+            *self.work += self.program.variables.len() / 16;
+            self.bindings.resize(self.program.variables.len(), Binding::Unbound);
+        }
+        self.bindings[variable.0 as usize] = binding;
+    }
+
+    pub(super) fn declare(&mut self, id: VariableId) -> Result<()> {
+        let variable = &self.program[id];
+        self.at = variable.at;
+        if self.program.is_constant(id) && variable.is_indexed {
+            // Read on demand, so that it can become a table.
+            return Ok(());
+        }
+        match variable.initializer {
+            Some(value) => self.push_expression(value)?,
+            None if variable.storage == Storage::Local && self.needs_memory(id) => return self.allocate(id).map(drop),
+            None => self.push_zeros(id)?,
+        }
+        self.bind(id)
+    }
+
+    fn needs_memory(&self, id: VariableId) -> bool {
+        let variable = &self.program[id];
+        variable.is_assigned && variable.is_indexed && self.fits_in_memory(variable.ty)
+    }
+
+    fn fits_in_memory(&self, ty: Type) -> bool {
+        !self.settings.is_d3d9() && !self.program.types.size(ty).has_objects && self.count(ty) > 0
+    }
+
+    /// Finds room for a variable. There is no recursion, so it keeps that room in every call.
+    fn allocate(&mut self, id: VariableId) -> Result<Binding> {
+        let (variable, count) = (&self.program[id], self.count(self.program[id].ty));
+        let binding = match self.binding(id) {
+            Binding::Unbound if variable.storage == Storage::GroupShared => {
+                Binding::Memory(self.shared_memory(variable.ty)?)
+            }
+            Binding::Unbound if self.needs_memory(id) => {
+                Binding::Memory(self.new_array(variable.ty, ir::Storage::Local))
+            }
+            Binding::Unbound if variable.is_assigned => Binding::Variables(self.b.variables(count)),
+            Binding::Unbound => {
+                self.values.resize(self.values.len() + count, Lane::ZERO);
+                Binding::Values(self.values.len() - count)
+            }
+            bound => return Ok(bound),
+        };
+        self.set_binding(id, binding);
+        Ok(binding)
+    }
+
+    /// Takes a variable's value off the stack.
+    pub(super) fn bind(&mut self, id: VariableId) -> Result<()> {
+        let ty = self.program[id].ty;
+        let start = self.stack.len() - self.count(ty);
+        match self.allocate(id)? {
+            Binding::Values(first) => {
+                self.values[first..][..self.stack.len() - start].copy_from_slice(&self.stack[start..])
+            }
+            _ => self.store(&self.variable_place(id))?,
+        }
+        self.stack.truncate(start);
+        Ok(())
+    }
+
+    fn variable_place(&self, id: VariableId) -> Place {
+        let root =
+            if let Binding::Memory(memory) = self.binding(id) { Root::Memory(memory) } else { Root::Variable(id) };
+        Place::whole(root, self.program[id].ty)
+    }
+
+    pub(super) fn push_variable(&mut self, id: VariableId) -> Result<()> {
+        self.spend(self.count(self.program[id].ty))?;
+        self.load(&self.variable_place(id))
+    }
+
+    pub(super) fn push_uniform(&mut self, id: VariableId) -> Result<()> {
+        self.spend(self.count(self.program[id].ty))?;
+        self.load(&Place::whole(Root::Memory(Memory::Uniform(id)), self.program[id].ty))
+    }
+
+    /// A variable that no declaration has bound: a uniform, shared memory or a constant.
+    fn unbound_place(&mut self, id: VariableId) -> Result<Place> {
+        let (variable, start) = (&self.program[id], self.stack.len());
+        match (variable.storage, variable.initializer) {
+            (Storage::Uniform(_), _) => return Ok(Place::whole(Root::Memory(Memory::Uniform(id)), variable.ty)),
+            (Storage::GroupShared, _) => drop(self.allocate(id)?),
+            (_, Some(value)) if self.program.is_constant(id) => {
+                self.push_expression(value)?;
+                if !self.are_constant(&self.stack[start..]) {
+                    return Ok(Place::whole(Root::Stack(start), variable.ty));
+                }
+                self.bind(id)?;
+            }
+            _ => fail!(self.at, "'{}' has no value yet", &self.program.names[variable.name]),
+        }
+        Ok(self.variable_place(id))
+    }
+
+    fn are_constant(&self, lanes: &[Lane]) -> bool {
+        lanes.iter().all(|&lane| self.b.lane_scalar(lane).is_none())
+    }
+
+    pub(super) fn push_place(&mut self, expression: ExprId) -> Result<()> {
+        let start = self.stack.len();
+        let place = self.place(expression)?;
+        let end = self.stack.len();
+        self.load(&place)?;
+        if end > start {
+            self.stack.drain(start..end);
+        }
+        Ok(())
+    }
+
+    /// What `expression` names. Its root may be left on the stack.
+    pub(super) fn place(&mut self, expression: ExprId) -> Result<Place> {
+        let program = self.program;
+        let ty = program[expression].ty;
+        let mut place = match program[expression].kind {
+            ExprKind::Variable(id) if matches!(self.binding(id), Binding::Unbound) => return self.unbound_place(id),
+            ExprKind::Variable(id) => return Ok(self.variable_place(id)),
+            ExprKind::Contents { resource, coordinates, level } => return self.contents(resource, coordinates, level),
+            ExprKind::Field(base, _) | ExprKind::Swizzle(base, _) => self.nested(|this| this.place(base))?,
+            ExprKind::Index(base, index) => return self.nested(|this| this.element(base, index, ty)),
+            _ => return self.temporary(ty, |this| this.push_expression(expression)),
+        };
+        match program[expression].kind {
+            ExprKind::Field(_, first) => place.first += first,
+            ExprKind::Swizzle(_, picks) => {
+                place.picks = Some(picks.map(|pick| place.picks.map_or(pick, |old| old[usize::from(pick)])))
+            }
+            _ => {}
+        }
+        Ok(Place { ty, ..place })
+    }
+
+    fn temporary(&mut self, ty: Type, push: impl FnOnce(&mut Self) -> Result<()>) -> Result<Place> {
+        let start = self.stack.len();
+        push(self).map(|()| Place::whole(Root::Stack(start), ty))
+    }
+
+    fn element(&mut self, base: ExprId, index: ExprId, ty: Type) -> Result<Place> {
+        // As in FXC, the index is computed first.
+        let value = self.value(index)?;
+        let mut place = self.place(base)?;
+        let (length, stride) = match place.ty {
+            Type::Numeric(numeric) if numeric.shape == Shape::Matrix => (numeric.rows.into(), self.count(ty) as u32),
+            Type::Array(id) => (self.program.types[id].length, self.count(ty) as u32),
+            vector => (self.count(vector) as u32, 1),
+        };
+        match self.b.module.constant(value).filter(|_| length > 0) {
+            Some(known) => {
+                let at = self.program[index].at;
+                require!(known < length.into(), at, "the index {} is outside 0 to {}", known as i32, length - 1);
+                place.first = if place.picks.is_some() {
+                    place.component(known as usize)
+                } else {
+                    place.first + known as u32 * stride
+                };
+                place.picks = None;
+            }
+            None => {
+                if place.picks.is_some() {
+                    place = self.temporary(place.ty, |this| this.load(&place))?;
+                }
+                place.indices.extend((length != 1 && stride > 0).then_some(Index { value, stride, length }));
+            }
+        }
+        Ok(Place { ty, ..place })
+    }
+
+    /// Puts what `place` holds on the stack.
+    pub(super) fn load(&mut self, place: &Place) -> Result<()> {
+        let count = self.count(place.ty);
+        if let Some(which) = self.first_unaddressable(place) {
+            return self.nested(|this| this.load_indexed(place, which));
+        }
+        let components = (0..count).map(|index| place.component(index) as usize);
+        match place.root {
+            Root::Stack(start) => components.for_each(|component| self.stack.push(self.stack[start + component])),
+            Root::Variable(id) => match self.binding(id) {
+                Binding::Variables(first) => {
+                    self.stack.extend(components.map(|component| self.b.get_lane(first.nth(component))))
+                }
+                Binding::Values(first) | Binding::Table(first, _) => {
+                    self.stack.extend(components.map(|component| self.values[first + component]));
+                }
+                _ => self.stack.resize(self.stack.len() + count, Lane::ZERO),
+            },
+            Root::Memory(memory) => return self.load_memory(memory, place),
+            Root::Texel { resource, coordinates, level } => {
+                let (texel, start) =
+                    (self.b.load_texel(resource, coordinates, level, Value::NONE, false), self.stack.len());
+                self.push_texel(texel, place.root_type);
+                components.for_each(|component| self.stack.push(self.stack[start + component]));
+                self.stack.drain(start..self.stack.len() - count);
+            }
+        }
+        Ok(())
+    }
+
+    fn load_indexed(&mut self, place: &Place, which: usize) -> Result<()> {
+        let Index { value, length, .. } = place.indices[which];
+        if let Some(memory) = self.as_array(place, length)? {
+            return self.load(&Place { root: Root::Memory(memory), ..place.clone() });
+        }
+        let (start, count) = (self.stack.len(), self.count(place.ty));
+        self.spend(length as usize * count)?;
+        (0..length).try_for_each(|element| self.load(&place.with_index(which, element)))?;
+        if self.index_vertices(start, count, value) {
+            return Ok(());
+        }
+        for element in (0..length.saturating_sub(1)).rev() {
+            let is_it = self.b.op_imm(Op::IEq, value, element.into());
+            self.choose(is_it, place.ty);
+        }
+        Ok(())
+    }
+
+    /// If the elements on the stack are the same inputs of each vertex in turn, replaces them by those of `vertex`.
+    fn index_vertices(&mut self, start: usize, count: usize, vertex: Value) -> bool {
+        let module = &self.b.module;
+        let is_of_vertex = |(index, &lane): (usize, &Lane)| {
+            let (model, inst) = (self.stack[start + index % count], &module[lane.value()]);
+            matches!(inst.op, Op::LoadInput | Op::LoadOutput)
+                && (inst.imm, lane.component()) == (module[model.value()].imm, model.component())
+                && module.constant(inst.args[0]) == Some((index / count) as u64)
+        };
+        if count == 0 || !self.stack[start..].iter().enumerate().all(is_of_vertex) {
+            return false;
+        }
+        self.stack.truncate(start + count);
+        for index in start..start + count {
+            let lane = self.stack[index];
+            let value = self.b.load_port(ir::PortId(self.b.module[lane.value()].imm), vertex);
+            self.stack[index] = self.b.lane(value, lane.component());
+        }
+        true
+    }
+
+    /// The root of `place` copied to an array, where that is better than choosing among `length` elements.
+    fn as_array(&mut self, place: &Place, length: u32) -> Result<Option<Memory>> {
+        let (ty, start) = (place.root_type, self.stack.len());
+        let binding = if let Root::Variable(id) = place.root { Some((id, self.binding(id))) } else { None };
+        let is_a_vector = place.indices.len() == 1 && length <= MOST_SELECTS;
+        match (place.root, binding) {
+            _ if is_a_vector => return Ok(None),
+            (_, Some((_, Binding::Table(_, memory)))) => return Ok(Some(memory)),
+            (Root::Stack(_) | Root::Variable(_), _) if self.fits_in_memory(ty) => {}
+            _ => return Ok(None),
+        }
+        self.spend(self.count(ty))?;
+        self.load(&Place::whole(place.root, ty))?;
+        let first = &self.b.module[self.stack[start].value()];
+        let memory = if matches!(first.op, Op::LoadInput | Op::LoadOutput) && first.args[0].is_some() {
+            None
+        } else if self.are_constant(&self.stack[start..]) {
+            let memory = self.constant_array(ty, start);
+            if let Some((id, Binding::Values(first))) = binding.filter(|&(id, _)| self.program.is_constant(id)) {
+                self.set_binding(id, Binding::Table(first, memory));
+            }
+            Some(memory)
+        } else {
+            let memory = self.scratch_array(ty);
+            self.store(&Place::whole(Root::Memory(memory), ty))?;
+            Some(memory)
+        };
+        self.stack.truncate(start);
+        Ok(memory)
+    }
+
+    /// Writes the value on the stack to `place`, and leaves it there.
+    pub(super) fn store(&mut self, place: &Place) -> Result<()> {
+        let count = self.count(place.ty);
+        let start = self.stack.len() - count;
+        if let Some(which) = self.first_unaddressable(place) {
+            return self.nested(|this| this.store_indexed(place, which));
+        }
+        match place.root {
+            Root::Variable(id) if matches!(self.binding(id), Binding::Variables(_)) => {
+                let Binding::Variables(first) = self.binding(id) else { return Ok(()) };
+                for index in 0..count {
+                    self.b.set_lane(first.nth(place.component(index) as usize), self.stack[start + index]);
+                }
+            }
+            Root::Memory(memory @ (Memory::Array { .. } | Memory::Buffer { .. })) => self.store_memory(memory, place),
+            Root::Texel { resource, coordinates, level } => {
+                require!(
+                    count == self.count(place.root_type),
+                    self.at,
+                    "a store to a typed UAV must write every component"
+                );
+                let mut lanes = [self.stack[start]; 4];
+                (0..count).for_each(|index| lanes[place.component(index) as usize] = self.stack[start + index]);
+                let texel = self.make_texel(lanes, place.root_type);
+                self.b.store_texel(resource, coordinates, level, texel);
+            }
+            _ => fail!(self.at, "this cannot be written to"),
+        }
+        Ok(())
+    }
+
+    fn store_indexed(&mut self, place: &Place, which: usize) -> Result<()> {
+        let (Index { value, length, .. }, end) = (place.indices[which], self.stack.len());
+        let count = self.count(place.ty);
+        self.spend(length as usize * count)?;
+        for element in 0..length {
+            let (place, is_it) = (place.with_index(which, element), self.b.op_imm(Op::IEq, value, element.into()));
+            if matches!(place.root, Root::Variable(_)) {
+                self.stack.extend_from_within(end - count..);
+                self.load(&place)?;
+                self.choose(is_it, place.ty);
+                self.store(&place)?;
+                self.stack.truncate(end);
+            } else {
+                self.b.begin_if(is_it);
+                self.store(&place)?;
+                self.b.end();
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the components of `ty` that `texel` holds on the stack.
+    pub(super) fn push_texel(&mut self, texel: Value, ty: Type) {
+        for index in 0..self.count(ty) {
+            let value = match ir_scalar(ty) {
+                ir::Scalar::F64 => {
+                    let halves = self.b.swizzle(texel, &[2 * index, 2 * index + 1]);
+                    self.b.bitcast(halves, ir::Scalar::F64.x(1))
+                }
+                _ => self.b.extract(texel, index),
+            };
+            self.push(value);
+        }
+    }
+
+    fn make_texel(&mut self, lanes: [Lane; 4], ty: Type) -> Value {
+        match ty.numeric().map(ir_scalar) {
+            Some(ir::Scalar::F64) => {
+                let doubles = self.b.gather(&lanes[..2], ir::Scalar::F64);
+                self.b.bitcast(doubles, ir::Scalar::I32.x(4))
+            }
+            Some(scalar) => {
+                let value = self.b.gather(&lanes, scalar);
+                self.storable(value)
+            }
+            None => self.b.gather(&lanes, ir::Scalar::I32),
+        }
+    }
+}
