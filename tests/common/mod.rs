@@ -29,7 +29,7 @@ pub use draw::{Draw, Geometry, State, VertexInput};
 pub use instance::{Instance, Message, Setup, library_path};
 pub use pipeline::{Constants, Module};
 pub use resource::{Buffer, Image, ImageInfo};
-pub use scene::Scene;
+pub use scene::{Placement, Scene};
 
 /// Why something could not be run.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,7 +4,10 @@ use ash::{khr, vk};
 
 use super::{Buffer, Descriptor, Failure, Gpu};
 
-/// One untransformed instance, with the ID 7 and the mask 1, of one geometry of opaque triangles.
+/// The part of `VkAccelerationStructureInstanceKHR` that comes before the address.
+pub type Placement = [u32; 14];
+
+/// Instances of one opaque geometry.
 pub struct Scene<'a> {
     functions: khr::acceleration_structure::Device,
     /// The bottom level, then the top.
@@ -12,35 +15,43 @@ pub struct Scene<'a> {
 }
 
 impl Gpu {
-    /// `vertices` has nine floats a triangle.
-    pub fn scene(&self, vertices: &[u8]) -> Result<Scene<'_>, Failure> {
+    /// `floats` has nine for each triangle, or six for each box.
+    pub fn scene(
+        &self,
+        kind: vk::GeometryTypeKHR,
+        floats: &[u8],
+        placements: &[Placement],
+    ) -> Result<Scene<'_>, Failure> {
         self.require(khr::acceleration_structure::NAME)?;
         let functions = khr::acceleration_structure::Device::new(&self.instance.raw, &self.device);
         let mut scene = Scene { functions, levels: Vec::new() };
 
-        let (count, vertices) = (vertices.len() as u32 / 36, self.buffer(vertices));
-        let triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
-            .vertex_format(vk::Format::R32G32B32_SFLOAT)
-            .vertex_data(vk::DeviceOrHostAddressConstKHR { device_address: address(&vertices) })
-            .vertex_stride(12)
-            .max_vertex(count * 3 - 1)
-            .index_type(vk::IndexType::NONE_KHR);
-        let geometry = vk::AccelerationStructureGeometryKHR::default()
-            .geometry_type(vk::GeometryTypeKHR::TRIANGLES)
-            .geometry(vk::AccelerationStructureGeometryDataKHR { triangles })
-            .flags(vk::GeometryFlagsKHR::OPAQUE);
+        let (points, buffer) = (floats.len() as u32 / 12, self.buffer(floats));
+        let data = vk::DeviceOrHostAddressConstKHR { device_address: address(&buffer) };
+        let (count, geometry) = if kind == vk::GeometryTypeKHR::TRIANGLES {
+            let triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
+                .vertex_format(vk::Format::R32G32B32_SFLOAT)
+                .vertex_data(data)
+                .vertex_stride(12)
+                .max_vertex(points - 1)
+                .index_type(vk::IndexType::NONE_KHR);
+            (points / 3, vk::AccelerationStructureGeometryDataKHR { triangles })
+        } else {
+            let aabbs = vk::AccelerationStructureGeometryAabbsDataKHR::default().data(data).stride(24);
+            (points / 2, vk::AccelerationStructureGeometryDataKHR { aabbs })
+        };
+        let geometry = vk::AccelerationStructureGeometryKHR::default().geometry_type(kind).geometry(geometry);
+        let geometry = geometry.flags(vk::GeometryFlagsKHR::OPAQUE);
         let bottom = scene.build(self, vk::AccelerationStructureTypeKHR::BOTTOM_LEVEL, geometry, count);
 
-        let one = 1f32.to_bits();
-        let transform = [one, 0, 0, 0, 0, one, 0, 0, 0, 0, one, 0];
-        let rest = [1 << 24 | 7, 0, bottom as u32, (bottom >> 32) as u32];
-        let instance = self.buffer(&super::bytes(&[&transform[..], &rest].concat()));
+        let instance = |placement: &Placement| [super::bytes(placement), bottom.to_le_bytes().into()].concat();
+        let buffer = self.buffer(&Vec::from_iter(placements.iter().flat_map(instance)));
         let instances = vk::AccelerationStructureGeometryInstancesDataKHR::default()
-            .data(vk::DeviceOrHostAddressConstKHR { device_address: address(&instance) });
+            .data(vk::DeviceOrHostAddressConstKHR { device_address: address(&buffer) });
         let geometry = vk::AccelerationStructureGeometryKHR::default()
             .geometry_type(vk::GeometryTypeKHR::INSTANCES)
             .geometry(vk::AccelerationStructureGeometryDataKHR { instances });
-        scene.build(self, vk::AccelerationStructureTypeKHR::TOP_LEVEL, geometry, 1);
+        scene.build(self, vk::AccelerationStructureTypeKHR::TOP_LEVEL, geometry, placements.len() as u32);
         Ok(scene)
     }
 }

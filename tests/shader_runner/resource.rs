@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use crate::common::{Buffer, Descriptor, Failure, Gpu, Image, ImageInfo, Scene};
+use crate::common::{Buffer, Descriptor, Failure, Gpu, Image, ImageInfo, Placement, Scene};
 use crate::text::{self, Result, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -122,12 +122,24 @@ pub fn comparison(words: &mut Words<'_>) -> Result<vk::CompareOp> {
     ])
 }
 
+/// Reads `ID MASK HIT_GROUP FLAGS [MATRIX]`.
+fn placement(mut words: Words<'_>) -> Result<Placement> {
+    let [id, mask, hit_group, flags] = words.array(Words::uint)?;
+    if words.is_empty() {
+        words = Words::new("1 0 0 0  0 1 0 0  0 0 1 0");
+    }
+    let mut placement = [0; 14];
+    placement[..12].copy_from_slice(&words.array::<_, 12>(Words::float)?.map(f32::to_bits));
+    placement[12..].copy_from_slice(&[mask << 24 | id, flags << 24 | hit_group]);
+    Ok(placement)
+}
+
 #[derive(Clone, Copy)]
 enum Shape {
     /// With the number of elements.
     Buffer(usize),
     Image,
-    Triangles,
+    Scene(vk::GeometryTypeKHR),
 }
 
 /// What the lines of a resource's section say.
@@ -139,6 +151,7 @@ pub struct Description {
     sampler: vk::SamplerCreateInfo<'static>,
     typed: bool,
     data: Vec<u8>,
+    placements: Vec<Placement>,
     pub counter: u32,
 }
 
@@ -158,7 +171,16 @@ impl Description {
         let clamp = vk::SamplerAddressMode::CLAMP_TO_EDGE;
         let sampler = vk::SamplerCreateInfo::default().max_lod(vk::LOD_CLAMP_NONE);
         let sampler = sampler.address_mode_u(clamp).address_mode_v(clamp).address_mode_w(clamp);
-        Self { kind, shape, image, sampler, typed: matches!(kind, Kind::Srv | Kind::Uav), data: Vec::new(), counter: 0 }
+        Self {
+            kind,
+            shape,
+            image,
+            sampler,
+            typed: matches!(kind, Kind::Srv | Kind::Uav),
+            data: Vec::new(),
+            placements: Vec::new(),
+            counter: 0,
+        }
     }
 
     pub fn read(&mut self, line: Words<'_>) -> Result<()> {
@@ -168,6 +190,7 @@ impl Description {
             "stride" => (self.image.texel_size, self.typed) = (words.uint()? as usize, false),
             "levels" => self.image.levels = words.uint()?,
             "counter" => self.counter = words.uint()?,
+            "instance" => self.placements.push(placement(words)?),
             "size" => self.read_size(words.group()?)?,
             "comparison" => *sampler = sampler.compare_enable(true).compare_op(comparison(&mut words)?),
             "filter" => {
@@ -212,8 +235,12 @@ impl Description {
                 image.samples = samples;
                 (View::TYPE_2D, [width, height, 1], 1)
             }
-            ("buffer" | "raw_buffer" | "counter_buffer" | "triangles", &[count]) => {
-                self.shape = if name == "triangles" { Shape::Triangles } else { Shape::Buffer(count as usize) };
+            ("buffer" | "raw_buffer" | "counter_buffer" | "triangles" | "boxes", &[count]) => {
+                self.shape = match name {
+                    "triangles" => Shape::Scene(vk::GeometryTypeKHR::TRIANGLES),
+                    "boxes" => Shape::Scene(vk::GeometryTypeKHR::AABBS),
+                    _ => Shape::Buffer(count as usize),
+                };
                 if name != "buffer" {
                     (image.texel_size, self.typed) = (4, false);
                 }
@@ -239,7 +266,12 @@ impl Description {
         Ok(match self.shape {
             _ if self.kind == Kind::Sampler => Resource::Sampler(gpu.sampler(&self.sampler)),
             Shape::Image => Resource::Image(gpu.image(self.image, &self.data)?),
-            Shape::Triangles => Resource::Scene(gpu.scene(&self.data)?),
+            Shape::Scene(kind) => {
+                if self.placements.is_empty() {
+                    self.placements.push(placement(Words::new("7 1 0 0"))?);
+                }
+                Resource::Scene(gpu.scene(kind, &self.data, &self.placements)?)
+            }
             Shape::Buffer(count) => {
                 let size = if self.kind == Kind::Cbv { CONSTANT_BUFFER_SIZE } else { count * element_size };
                 self.data.resize(size.max(self.data.len()).max(element_size).next_multiple_of(4), 0);

@@ -79,12 +79,13 @@ impl Requirements {
                     self.flags.backcompat = has("backcompat");
                 }
                 "native-16-bit" => self.flags.native_16_bit = true,
+                // What is asked of a format is loads from a typed UAV, which came with SM5.
+                "format" => self.model = self.model.max(Model(50)),
                 "fog" => self.excluded |= run.format != Format::D3d9,
                 "clip-planes" | "point-size" => self.excluded |= run.format == Format::Dxil,
                 // The layer itself names a device feature that is missing.
                 "depth-bounds"
                 | "float64"
-                | "format"
                 | "geometry-shader"
                 | "int64"
                 | "rov"

@@ -137,7 +137,8 @@ pub fn integer(word: &str) -> Result<u64> {
 }
 
 pub fn float<T: std::str::FromStr>(word: &str) -> Result<T> {
-    word.parse().or_else(|_| word.trim_end_matches('f').parse()).map_err(|_| format!("`{word}` is no number"))
+    let decimal = if word.starts_with("0x") { integer(word)?.to_string() } else { word.into() };
+    decimal.parse().or_else(|_| decimal.trim_end_matches('f').parse()).map_err(|_| format!("`{word}` is no number"))
 }
 
 /// The type of a value in a `uniform` or `probe` command.
