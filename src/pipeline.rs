@@ -2,9 +2,11 @@
 
 use std::cell::Cell;
 
+use crate::back::spirv;
 use crate::error::{Result, bail, ensure, error};
 use crate::format::Tag;
 use crate::format::container::Container;
+use crate::format::container::requirements::Requirement;
 use crate::ir::{self, Builder, Module};
 use crate::passes::liveness::Liveness;
 use crate::{Options, Translation};
@@ -19,6 +21,7 @@ const MAX_KEPT_INSTRUCTIONS: usize = 1 << 16;
 pub(crate) struct Compiler {
     pub builder: Builder,
     liveness: Liveness,
+    spirv: spirv::Memory,
     sm4: crate::format::sm4::Program,
 }
 
@@ -46,6 +49,8 @@ impl Compiler {
             Some(Tag::Bitcode) => crate::front::dxil::translate(crate::format::Span::new(bytecode), &mut self.builder),
             Some(Tag::Container) => {
                 let container = Container::parse(bytecode)?;
+                self.builder.module.reads_any_format =
+                    container.requirements() & Requirement::TypedUavLoadFormats.bit() != 0;
                 if let Some((_, program)) = container.find(&[b"DXIL"]) {
                     crate::front::dxil::translate(crate::format::dxil::bitcode(program)?, &mut self.builder)
                 } else {
@@ -59,19 +64,13 @@ impl Compiler {
 
     /// The finished module, and which of its instructions are needed.
     pub fn finish(&mut self) -> Result<(&Module, &[bool])> {
-        self.builder.check()?;
-        let module = &self.builder.module;
-        let live = self.liveness.analyze(module);
-        if cfg!(debug_assertions) {
-            ir::verify(module, live)?;
-        }
-        Ok((module, live))
+        finish(&self.builder, &mut self.liveness)
     }
 
     /// Writes what was built as SPIR-V.
-    pub fn spirv(&mut self, _options: &Options) -> Result<Translation> {
-        self.finish()?;
-        bail!(Unsupported, "no back end writes SPIR-V")
+    pub fn spirv(&mut self, options: &Options) -> Result<Translation> {
+        let (module, live) = finish(&self.builder, &mut self.liveness)?;
+        spirv::write(module, live, options, &mut self.spirv)
     }
 
     /// What was built, as text.
@@ -80,4 +79,13 @@ impl Compiler {
         let module = &self.builder.module;
         Ok(module.display(self.liveness.analyze(module)).to_string())
     }
+}
+
+fn finish<'a>(builder: &'a Builder, liveness: &'a mut Liveness) -> Result<(&'a Module, &'a [bool])> {
+    builder.check()?;
+    let live = liveness.analyze(&builder.module);
+    if cfg!(debug_assertions) {
+        ir::verify(&builder.module, live)?;
+    }
+    Ok((&builder.module, live))
 }

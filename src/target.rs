@@ -128,6 +128,7 @@ features! {
     RayPrimitiveCulling "rayTraversalPrimitiveCulling"
     ComputeDerivativeQuads "computeDerivativeGroupQuads"
     ComputeDerivativeLinear "computeDerivativeGroupLinear"
+    TessGeometryPointSize "shaderTessellationAndGeometryPointSize"
     Spirv14 "VK_KHR_spirv_1_4"
 }
 

@@ -2,3 +2,4 @@
 
 pub(crate) mod sm1;
 pub(crate) mod sm4;
+pub(crate) mod spirv;

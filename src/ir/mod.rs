@@ -148,6 +148,8 @@ pub(crate) struct Module {
     pub ports: Vec<Port>,
     /// How many ray query objects there are.
     pub ray_queries: u32,
+    /// Typed UAV loads may meet formats other than single 32-bit channels.
+    pub reads_any_format: bool,
     /// The code of all entries. The first is a `Nop` that stands for [`Value::NONE`].
     pub insts: Vec<Inst>,
     pub cases: Vec<Case>,

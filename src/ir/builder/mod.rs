@@ -8,6 +8,7 @@
 //! Anything else travels through a [`Var`].
 
 mod control;
+mod expand;
 mod fold;
 mod io;
 mod memory;
@@ -54,9 +55,21 @@ impl Builder {
     /// Starts an empty module, for about `input_bytes` of code.
     pub fn reset(&mut self, input_bytes: usize) {
         let Self { module, flags, shared, open, scope, reachable, regions, variables, fault } = self;
-        let Module { stage, model, entries, resources, arrays, ports, ray_queries, insts, cases, literals, phi_inputs } =
-            module;
-        (*stage, *model, *ray_queries) = Default::default();
+        let Module {
+            stage,
+            model,
+            entries,
+            resources,
+            arrays,
+            ports,
+            ray_queries,
+            reads_any_format,
+            insts,
+            cases,
+            literals,
+            phi_inputs,
+        } = module;
+        (*stage, *model, *ray_queries, *reads_any_format) = Default::default();
         entries.clear();
         resources.clear();
         arrays.clear();

@@ -18,6 +18,8 @@ impl Builder {
         match inst.op {
             IAdd | ISub | IMul | UDiv | URem | UMin | Shl | UShr | SShr | ULt => self.simplify_integer(inst),
             And | Or | Xor => self.simplify_logic(inst.op, a, b),
+            BitCount | BitReverse | FirstBitLow | UFirstBitHigh | SFirstBitHigh => self.expand_bit_scan(inst.op, a),
+            UBitExtract | SBitExtract | BitInsert => self.expand_bit_field(inst),
             Not => self.simplify_not(a),
             IEq | INe => {
                 let condition = self.unmask(a).filter(|_| self.module.uniform_constant(b) == Some(0))?;

@@ -95,6 +95,7 @@ pub(super) const GROUPS: &[Group] = &[
     group(&[], bits!(Vulkan10 {
         sample_rate_shading => SampleRateShading,
         multi_viewport => MultiViewport,
+        shader_tessellation_and_geometry_point_size => TessGeometryPointSize,
         image_cube_array => ImageCubeArray,
         vertex_pipeline_stores_and_atomics => VertexPipelineStores,
         fragment_stores_and_atomics => FragmentStores,
