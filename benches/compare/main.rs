@@ -6,6 +6,7 @@ mod common;
 mod descriptors;
 mod device;
 mod dxil_spirv;
+mod hlsl;
 mod translate;
 mod vkd3d;
 
@@ -27,6 +28,8 @@ struct Args {
 enum Mode {
     /// Translation time and output size for a folder of bytecode
     Translate(translate::Args),
+    /// HLSL compilation time, beside vkd3d-shader's
+    Hlsl(hlsl::Args),
     /// Throughput on two threads against one
     Threads(translate::Corpus),
     /// The driver's time to create compute pipelines from each translator's output
@@ -38,6 +41,7 @@ enum Mode {
 fn main() {
     match Args::parse().mode {
         Some(Mode::Translate(args)) => translate::compare(&args),
+        Some(Mode::Hlsl(args)) => hlsl::compare(&args),
         Some(Mode::Threads(corpus)) => translate::threads(&corpus),
         Some(Mode::Pipelines(outputs)) => device::pipelines(&outputs),
         Some(Mode::Run(workload)) => device::run(&workload),

@@ -18,6 +18,7 @@ mod instance;
 mod pipeline;
 mod resource;
 mod scene;
+pub mod text;
 
 use std::fmt;
 use std::io::Write;
@@ -89,5 +90,16 @@ pub fn files(path: &Path, extensions: &[&str]) -> Vec<PathBuf> {
     let entries = path.read_dir().unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     let mut found: Vec<_> = entries.flat_map(|entry| files(&entry.unwrap().path(), extensions)).collect();
     found.sort();
+    found
+}
+
+/// The header and the text of each shader in the `.shader_test` files under `folder`.
+pub fn shader_sources(folder: &Path) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    for path in files(folder, &["shader_test"]) {
+        let file = std::fs::read_to_string(path).unwrap();
+        let shaders = text::sections(&file).into_iter().filter(|section| section.header.contains(" shader"));
+        found.extend(shaders.map(|section| (section.header.to_owned(), section.source())));
+    }
     found
 }

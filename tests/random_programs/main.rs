@@ -14,6 +14,7 @@ use std::{env, fs};
 
 use ash::vk;
 use common::{Bind, Constants, Failure, Gpu};
+use dxlate::{HlslOptions, Options};
 use program::{Generator, INTEGERS, Statement, THREADS};
 
 fn run(gpu: &Gpu, code: &[u8], program: &[Statement], input: &[u32]) -> Result<(), Failure> {
@@ -59,6 +60,22 @@ fn check(
 #[test]
 fn assembly() {
     check("assembly", write::assembly, |program| dxlate::assemble(&write::assembly(program)));
+}
+
+fn compile(program: &[Statement], spirv: Option<Options>) -> Result<Vec<u8>, dxlate::Error> {
+    let mut options = HlslOptions::new("cs_5_0");
+    options.spirv = spirv;
+    Ok(dxlate::compile_hlsl(write::hlsl(program).as_bytes(), &options)?.code)
+}
+
+#[test]
+fn hlsl_to_dxbc() {
+    check("dxbc", write::hlsl, |program| compile(program, None));
+}
+
+#[test]
+fn hlsl_to_spirv() {
+    check("spirv", write::hlsl, |program| compile(program, Some(Options::default())));
 }
 
 #[test]

@@ -156,6 +156,7 @@ tests! {
     bitcode: shader, 8;
     root_signature: root_signature, 1000;
     envelope: envelope, 4;
+    hlsl: hlsl, 4;
     settings: settings, 30;
     cache_entry: cache_entry, 300;
     cache_pack: cache_pack, 300;

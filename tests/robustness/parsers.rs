@@ -5,7 +5,7 @@
 use dxlate::cache::{Entry, pack};
 use dxlate::layer::Settings;
 use dxlate::root_signature::{RootSignature, Version};
-use dxlate::{Error, ErrorKind, Options};
+use dxlate::{Error, ErrorKind, HlslOptions, Options};
 use twox_hash::XxHash3_64;
 
 pub type Spirv = Option<Vec<u32>>;
@@ -47,6 +47,14 @@ pub fn root_signature(bytes: &[u8]) -> Spirv {
 pub fn envelope(bytes: &[u8]) -> Spirv {
     shader(bytes);
     None
+}
+
+/// A profile's six letters, then the source. What compiles must be bytecode that dxlate reads.
+pub fn hlsl(bytes: &[u8]) -> Spirv {
+    let (profile, source) = bytes.split_at_checked(6)?;
+    let code = accepted(dxlate::compile_hlsl(source, &HlslOptions::new(String::from_utf8_lossy(profile))))?.code;
+    let translation = dxlate::translate(&code, &Options::default());
+    Some(accepted(translation.inspect_err(|error| assert_ne!(error.kind(), ErrorKind::Invalid, "{error}")))?.spirv)
 }
 
 pub fn settings(bytes: &[u8]) -> Spirv {

@@ -9,34 +9,14 @@ use crate::common;
 
 pub type Seeds = Vec<Vec<u8>>;
 
-fn read(extension: &str) -> Seeds {
-    common::files(Path::new("tests/shaders"), &[extension]).iter().map(|path| fs::read(path).unwrap()).collect()
-}
+const SHADERS: &str = "tests/shaders";
 
-/// The header and the text of each shader in the shader tests.
-fn sections() -> Vec<(String, String)> {
-    let mut found = Vec::new();
-    for file in read("shader_test") {
-        let text = format!("\n{}", String::from_utf8(file).unwrap()).replace("\n%", "\n//");
-        let mut open = false;
-        for part in text.split("\n[") {
-            let (header, body) = part.split_once('\n').unwrap_or_default();
-            if header.contains(" shader") {
-                found.push((header.to_owned(), body.to_owned()));
-                open = true;
-            } else if open && header.contains('(') {
-                // An attribute, such as `numthreads`.
-                found.last_mut().unwrap().1 += &format!("\n[{part}");
-            } else {
-                open = false;
-            }
-        }
-    }
-    found
+fn read(extension: &str) -> Seeds {
+    common::files(Path::new(SHADERS), &[extension]).iter().map(|path| fs::read(path).unwrap()).collect()
 }
 
 fn assembled(is_container: bool) -> Seeds {
-    let listings = sections().into_iter().filter(|section| section.0.contains("asm"));
+    let listings = common::shader_sources(Path::new(SHADERS)).into_iter().filter(|section| section.0.contains("asm"));
     let bytecode = listings.filter_map(|section| dxlate::assemble(&section.1).ok());
     bytecode.filter(|bytecode| bytecode.starts_with(b"DXBC") == is_container).collect()
 }
@@ -94,6 +74,19 @@ pub fn envelope() -> Seeds {
             let envelope = dxlate::envelope::wrap_text(bytecode, str::from_utf8(&options).unwrap());
             seeds.extend(envelope.map(|words| common::bytes(&words)));
         }
+    }
+    seeds
+}
+
+/// Each after a profile.
+pub fn hlsl() -> Seeds {
+    let mut seeds = Vec::new();
+    for (header, source) in
+        common::shader_sources(Path::new(SHADERS)).iter().filter(|shader| shader.1.contains("main("))
+    {
+        let stage = &header[..1];
+        let models: &[_] = if "vp".contains(stage) { &["3_0", "5_0"] } else { &["5_0"] };
+        seeds.extend(models.iter().map(|model| format!("{stage}s_{model}{source}").into_bytes()));
     }
     seeds
 }

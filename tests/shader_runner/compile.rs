@@ -100,6 +100,16 @@ impl Request<'_> {
     }
 }
 
+/// The output must have `pass` in it and not `fail`, unless the source is to be refused.
+pub fn check_preprocessor(source: &str, refused: bool) -> Result<()> {
+    match (dxlate::preprocess_hlsl(source.as_bytes(), &dxlate::HlslOptions::new("ps_4_0")), refused) {
+        (Ok(text), false) if text.contains("pass") && !text.contains("fail") => Ok(()),
+        (Ok(text), _) => Err(format!("the preprocessor gave `{}`", text.trim())),
+        (Err(error), false) => Err(error.to_string()),
+        (Err(_), true) => Ok(()),
+    }
+}
+
 /// A folder of the outside compilers' output, named by a hash of what went in.
 pub struct Store<'a> {
     args: &'a Args,

@@ -15,13 +15,13 @@ mod report;
 mod resource;
 mod session;
 mod supervise;
-mod text;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use common::text;
 use compile::Compiler;
 use model::Format;
 
@@ -84,6 +84,8 @@ impl Args {
             (Format::D3d9, Compiler::Recorded),
             (Format::Dxbc, Compiler::Recorded),
             (Format::Dxil, Compiler::Recorded),
+            (Format::D3d9, Compiler::Dxlate),
+            (Format::Dxbc, Compiler::Dxlate),
         ];
         let passes = passes.iter().filter(|(format, compiler)| {
             (self.format.is_empty() || self.format.contains(format))

@@ -6,7 +6,7 @@ use std::fs;
 use dxlate::Options;
 
 use crate::common::{Constants, Failure, Gpu, Image, State};
-use crate::compile::{Compiler, Flags, Request, Source, Store};
+use crate::compile::{self, Compiler, Flags, Request, Source, Store};
 use crate::draw::InputElement;
 use crate::model::{Circumstances, Format, Model, Stage};
 use crate::report::Check;
@@ -169,6 +169,10 @@ impl<'a> Session<'a> {
         } else if header.eat("test") {
             self.each_line(section, Self::command);
         } else if header.eat("preproc") {
+            if (self.run.format, self.run.compiler) == (Format::Dxbc, Compiler::Dxlate) {
+                let check = Check::new(section.line, self.required.model, false);
+                _ = self.check(check, |_| Ok(compile::check_preprocessor(&section.source(), header.eat("fail"))?));
+            }
         } else {
             let name = Name::read(&mut header)?;
             let mut description = Description::new(name.kind);

@@ -1,4 +1,4 @@
-//! The syntax of a test file: sections of lines of words.
+//! The syntax of a `.shader_test` file: sections of lines of words.
 
 pub type Result<T, E = String> = std::result::Result<T, E>;
 
