@@ -77,8 +77,8 @@ pub fn compile_hlsl(source: &[u8], options: &HlslOptions) -> Result<Compilation,
             Ok((write(compiler, tables, options, settings)?, warnings))
         })
     })?;
-    // Direct3D 9's rules for linking and for state live in its front end.
-    if let Some(spirv) = options.spirv.as_ref().filter(|_| settings.is_d3d9()) {
+    // The rules of Direct3D 9's state, and of root signatures, live where their bytecode is read.
+    if let Some(spirv) = options.spirv.as_ref().filter(|_| !settings.for_spirv) {
         code = bytes(&crate::translate(&code, spirv)?.spirv);
     }
     Ok(Compilation { code, warnings })
@@ -97,9 +97,11 @@ fn write(compiler: &mut Compiler, tables: Tables, options: &HlslOptions, setting
             let ((module, live), ShaderModel { major, minor }) = (compiler.finish()?, settings.model);
             back::sm1::write(module, live, sm1::Version { pixel: settings.stage == Stage::Pixel, major, minor }, &table)
         }
-        Tables::Dxbc(signatures, definitions) => {
+        Tables::Dxbc { signatures, definitions, root_signature } => {
             let (module, live) = compiler.finish()?;
-            Ok(container::write(&back::sm4::write(module, live, signatures, &definitions)?))
+            let mut chunks = back::sm4::write(module, live, signatures, &definitions)?;
+            chunks.extend(root_signature.map(|chunk| (*b"RTS0", chunk)));
+            Ok(container::write(&chunks))
         }
     }
 }

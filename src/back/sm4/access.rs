@@ -48,6 +48,8 @@ fn with_status(opcode: Opcode) -> Opcode {
         Gather4PoC => Gather4PoCS,
         LdMs => LdMsS,
         LdUavTyped => LdUavTypedS,
+        LdRaw => LdRawS,
+        LdStructured => LdStructuredS,
         _ => LdS,
     }
 }
@@ -223,7 +225,7 @@ impl<'a> Writer<'a> {
         offset: Operand,
         value: Value,
     ) -> Result<Words> {
-        let (stored, mut loaded) = (self.words(value), Words::new());
+        let (stored, mut loaded, mut status) = (self.words(value), Words::new(), Words::new());
         let total = if value.is_some() { stored.len() } else { self.module.insts[self.now].ty.bytes() as usize / 4 };
         for first in (0..total).step_by(4) {
             let picks: Vec<usize> = self.used_words(first).collect();
@@ -239,12 +241,14 @@ impl<'a> Writer<'a> {
                 let source = self.source(words, register.select.mask(), false);
                 let opcode = if element.is_some() { Opcode::StoreStructured } else { Opcode::StoreRaw };
                 self.emit(opcode, &[&[register], &address[..], &[source]].concat());
-            } else if !picks.is_empty() {
+            } else if !picks.is_empty() || self.module.insts[self.now].flags.contains(Flags::SPARSE) {
                 let opcode = if element.is_some() { Opcode::LdStructured } else { Opcode::LdRaw };
-                loaded.extend(self.read(Read::new(opcode, &address, memory), &picks)?.0);
+                let (words, feedback) = self.read(Read::new(opcode, &address, memory), &picks)?;
+                loaded.extend(words);
+                status = feedback;
             }
         }
-        Ok(self.spread(loaded))
+        Ok([self.spread(loaded), status].concat())
     }
 
     fn access_buffer(&mut self, inst: &Inst) -> Result<Words> {

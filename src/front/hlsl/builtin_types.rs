@@ -65,7 +65,6 @@ const OBJECTS: &[(&str, ObjectKind)] = &[
     ("string", STRING),
     ("String", STRING),
     ("texture", Effect("texture")),
-    ("Texture", Effect("texture")),
     ("PixelShader", Effect("PixelShader")),
     ("pixelshader", Effect("PixelShader")),
     ("VertexShader", Effect("VertexShader")),

@@ -18,6 +18,7 @@ mod preprocess;
 mod profile;
 mod reflection;
 mod registers;
+mod root_signature;
 mod semantics;
 mod source;
 mod tree;
@@ -36,14 +37,19 @@ use layout::Layout;
 use lower::{Attempts, Lowered};
 use names::Names;
 use source::{Diagnostic, Position, Result, Sources, fail};
-use tree::Program;
+use tree::{ExprKind, FunctionId, Program};
 
 /// What the writer for the target needs besides the IR.
 pub(crate) enum Tables {
     Spirv,
     D3d9(ConstantTable),
-    /// The input, output and patch constant signatures, and `RDEF`.
-    Dxbc([Vec<Element<'static>>; 3], Definitions),
+    Dxbc {
+        /// Inputs, outputs and patch constants.
+        signatures: [Vec<Element<'static>>; 3],
+        definitions: Definitions,
+        /// An `RTS0` chunk.
+        root_signature: Option<Vec<u8>>,
+    },
 }
 
 /// Builds the IR of the entry point that `options` name. Also returns the warnings.
@@ -140,6 +146,18 @@ fn build(
     } else {
         let resources = usage.resources.iter().copied().zip(&module.resources).zip(used);
         let resources: Vec<_> = resources.filter_map(|(resource, is_used)| is_used.then_some(resource)).collect();
-        Tables::Dxbc(signatures.elements(&program.names), reflector.definitions(&resources, &allocations)?)
+        Tables::Dxbc {
+            signatures: signatures.elements(&program.names),
+            definitions: reflector.definitions(&resources, &allocations)?,
+            root_signature: root_signature(program, entry)?,
+        }
     })
+}
+
+fn root_signature(program: &Program, entry: FunctionId) -> Result<Option<Vec<u8>>> {
+    let Some(attribute) = program.attribute(entry, "RootSignature") else { return Ok(None) };
+    match attribute.arguments.first().map(|&argument| &program[argument].kind) {
+        Some(&ExprKind::String(text)) => root_signature::compile(&program.names[text], attribute.at).map(Some),
+        _ => fail!(attribute.at, "[RootSignature] takes a string"),
+    }
 }

@@ -74,7 +74,8 @@ impl Settings {
             (5, 0 | 1) => {}
             _ => bail!(Options, "there is no profile {name}"),
         }
-        let for_spirv = options.spirv.is_some() && model.major >= 4;
+        let for_spirv =
+            model.major >= 4 && options.spirv.as_ref().is_some_and(|spirv| spirv.root_signature == Default::default());
         Ok(Self { stage, model, backwards_compatible: options.backwards_compatible, for_spirv })
     }
 

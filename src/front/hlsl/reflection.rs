@@ -100,15 +100,15 @@ impl Reflector<'_> {
             };
             ids[allocation.set as usize] += 1;
             let is_placed = allocation.reservation.is_some() && (group.object.is_none() || !self.settings.has_spaces());
-            let flags =
-                entry.flags | if is_placed && matches!(group.owner, Owner::Buffer(_)) { USER_PACKED } else { 0 };
+            let flags = entry.flags | if is_placed { USER_PACKED } else { 0 };
             listed.push((allocation.set, rdef::Resource { flags, ..entry }, group));
         }
-        listed.sort_by_key(|(set, entry, _)| (*set, entry.space, entry.register));
+        listed.sort_by_key(|(.., group)| (group.owner.declaration(self.program).0.1, group.slot));
         for (_, entry, group) in &listed {
             definitions.buffers.extend(self.buffer(*group, &entry.name)?);
         }
         definitions.buffers.sort_by_key(|buffer| buffer.kind == 3);
+        listed.sort_by_key(|(set, entry, _)| (*set, entry.space, entry.register));
         definitions.resources = listed.into_iter().map(|(_, entry, _)| entry).collect();
         Ok(definitions)
     }
@@ -202,6 +202,9 @@ impl Reflector<'_> {
         };
         self.spend(element, id)?;
         let (size, ty) = (self.program.types.bytes(element, packing), self.rdef_type(element, packing));
+        // FXC lists what each of an array of buffers holds as an array of one.
+        let is_array = packing == Packing::Rows && matches!(self.program[id].ty, Type::Array(_));
+        let ty = rdef::Type { elements: if is_array { 1 } else { ty.elements }, ..ty };
         let variables = vec![rdef::Variable { name: member.into(), offset: 0, size, flags: USED, ty, default: None }];
         Ok(Some(rdef::Buffer { name: name.into(), kind, size: packing.stride(size), flags: 0, variables }))
     }
@@ -238,8 +241,13 @@ impl Reflector<'_> {
         };
         match inner {
             Type::Numeric(numeric) => {
-                let base = match numeric.scalar.storage() {
+                let base = match numeric.scalar {
                     Scalar::Bool => 1,
+                    Scalar::Min10Float => 53,
+                    Scalar::Min16Float => 54,
+                    Scalar::Min12Int => 55,
+                    Scalar::Min16Int => 56,
+                    Scalar::Min16Uint => 57,
                     Scalar::Int => 2,
                     Scalar::Uint => 19,
                     Scalar::Double => 39,

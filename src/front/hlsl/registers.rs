@@ -91,6 +91,17 @@ pub(super) struct Allocation {
     pub first_use: usize,
 }
 
+impl Owner {
+    pub(super) fn declaration(self, program: &Program) -> (Label, &Placement) {
+        match self {
+            Self::Buffer(id) => ((program[id].name, program[id].at), &program[id].placement),
+            Self::Alone(id) | Self::Variable(id, _) | Self::Split(id) | Self::Combined(id, ..) => {
+                ((program[id].name, program[id].at), &program[id].placement)
+            }
+        }
+    }
+}
+
 /// What an allocation needs to know about the shader.
 #[derive(Clone, Copy)]
 pub(super) struct Allocator<'a> {
@@ -102,16 +113,6 @@ pub(super) struct Allocator<'a> {
 }
 
 impl Allocator<'_> {
-    fn declaration(&self, owner: Owner) -> (Label, &Placement) {
-        let program = self.program;
-        match owner {
-            Owner::Buffer(id) => ((program[id].name, program[id].at), &program[id].placement),
-            Owner::Alone(id) | Owner::Variable(id, _) | Owner::Split(id) | Owner::Combined(id, ..) => {
-                ((program[id].name, program[id].at), &program[id].placement)
-            }
-        }
-    }
-
     fn set_of(&self, owner: Owner) -> Set {
         match owner {
             Owner::Buffer(id) if self.program[id].is_texture => Set::Texture,
@@ -133,7 +134,7 @@ impl Allocator<'_> {
     }
 
     fn reservation(&self, owner: Owner) -> Result<Option<Reservation>> {
-        let (((name, at), placement), letter) = (self.declaration(owner), self.set_of(owner).letter());
+        let (((name, at), placement), letter) = (owner.declaration(self.program), self.set_of(owner).letter());
         Ok(match (owner, placement.reservation(letter), placement.reservations.first()) {
             (Owner::Split(_), None, _) => placement.reservation(b's'),
             (Owner::Combined(_, slot, _), Some(sampler), _) => {
@@ -199,7 +200,7 @@ impl Allocator<'_> {
         let variables = reserving.flat_map(|&id| Set::ALL.map(|set| Owner::Variable(id, set)));
         let buffers = (0..self.program.buffers.len() as u32).map(|id| Owner::Buffer(BufferId(id)));
         for owner in variables.chain(buffers).filter(|owner| !used.contains_key(owner)) {
-            let ((label, placement), set) = (self.declaration(owner), self.set_of(owner));
+            let ((label, placement), set) = (owner.declaration(self.program), self.set_of(owner));
             if let Some(reservation) = placement.reservation(set.letter()).filter(|_| self.size(owner) > 0) {
                 ranges[set as usize].reserve(self.program, reservation, self.size(owner), 0, label)?;
             }
@@ -215,20 +216,24 @@ impl Allocator<'_> {
         let first_use = if matches!(allocation.owner, Owner::Split(_)) { allocation.first_use } else { 0 };
         let is_unbounded = allocation.count == Resource::UNBOUNDED;
         // Buffers and `ConstantBuffer`s are interleaved as they stand in the source.
-        let at =
-            if allocation.set == Set::ConstantBuffer { self.declaration(allocation.owner).0.1 } else { Position(0) };
+        let at = if allocation.set == Set::ConstantBuffer {
+            allocation.owner.declaration(self.program).0.1
+        } else {
+            Position(0)
+        };
         (allocation.reservation.is_none(), is_unbounded, Reverse(size), !is_made_up, first_use, at)
     }
 
     fn place(&self, allocation: &mut Allocation, ranges: &mut Ranges) -> Result<()> {
         let Allocation { owner, set, count, reservation, .. } = *allocation;
-        let (label @ (name, at), _) = self.declaration(owner);
+        let (label @ (name, at), _) = owner.declaration(self.program);
         let (name, letter) = (&self.program.names[name], char::from(set.letter()));
         // Samplers give up those at their end that are not used.
         let size = if set == Set::Sampler && reservation.is_none() { count } else { self.size(owner).max(count) };
-        let first = if set == Set::Uav { self.render_targets } else { 0 };
+        // Before register spaces, UAVs and render targets are numbered together.
+        let first = if set == Set::Uav && !self.settings.has_spaces() { self.render_targets } else { 0 };
         allocation.register = match reservation {
-            Some(reservation) if reservation.space == 0 && reservation.index < first => {
+            Some(reservation) if reservation.index < first => {
                 let fault = fault!(reservation.at, "'{name}' must come after the render targets, at u{first} or later");
                 return Err(fault.with_note(self.entry_at, "the render targets are this function's outputs"));
             }

@@ -36,12 +36,15 @@ pub(super) struct Meaning {
     pub builtin: Option<Builtin>,
     /// A `D3D_NAME`.
     system_value: u32,
+    /// Its name starts with `SV_`.
+    is_system: bool,
     /// The name that stands for a Direct3D 9 one.
     renamed: Option<&'static str>,
 }
 
 impl Meaning {
-    pub(super) const PLAIN: Self = Self { listing: Listing::Packed(0), builtin: None, system_value: 0, renamed: None };
+    pub(super) const PLAIN: Self =
+        Self { listing: Listing::Packed(0), builtin: None, system_value: 0, is_system: false, renamed: None };
 
     /// What `name` means here; `None` if it cannot be used here.
     pub(super) fn of(name: &str, index: u32, bank: Bank, settings: Settings, domain: Option<Domain>) -> Option<Self> {
@@ -60,9 +63,9 @@ impl Meaning {
         let meaning = match name.strip_prefix("sv_") {
             Some(name) => system_value(name, index, bank, stage, domain)?,
             None if stage == Compute || (stage, bank) == (Pixel, Bank::Output) => return None,
-            None => Self::PLAIN,
+            None => return Some(Self::PLAIN),
         };
-        Some(Self { renamed, ..meaning })
+        Some(Self { renamed, is_system: true, ..meaning })
     }
 }
 
@@ -79,10 +82,10 @@ fn system_value(name: &str, index: u32, bank: Bank, stage: Stage, domain: Option
             let (builtin, system_value) =
                 if name.starts_with('r') { (Builtin::Layer, 4) } else { (Builtin::Viewport, 5) };
             return Some(Meaning {
-                listing: Packed(3),
+                listing: Packed(0),
                 builtin: meets_rasterizer.then_some(builtin),
                 system_value,
-                renamed: None,
+                ..Meaning::PLAIN
             });
         }
         ("vertexid", Vertex, Input) => (Packed(0), Builtin::VertexId, 6),
@@ -135,7 +138,7 @@ fn system_value(name: &str, index: u32, bank: Bank, stage: Stage, domain: Option
         listing,
         builtin: Some(builtin),
         system_value,
-        renamed: None,
+        ..Meaning::PLAIN
     })
 }
 
@@ -211,8 +214,11 @@ impl Signatures {
         let is_position = varying.meaning.builtin == Some(Builtin::Position);
         let is_factor = matches!(varying.meaning.builtin, Some(Builtin::EdgeFactor | Builtin::InsideFactor));
         let can_share = !(varying.starts_register || is_attribute || is_position || is_factor || settings.is_d3d9());
+        // The layer, the viewport and the sample's index follow only other system values.
+        let is_shy = matches!(varying.meaning.system_value, 4 | 5 | 10);
         let is_alike = |other: &Varying| {
             other.meaning.listing == varying.meaning.listing
+                && (other.meaning.is_system || !is_shy)
                 && (varying.bank == Bank::Patch || other.interpolation() == varying.interpolation())
         };
         let mut own =
@@ -268,7 +274,13 @@ impl Signatures {
                 register: varying.register,
                 mask: varying.mask(),
                 usage_mask: 0,
-                min_precision: 0,
+                min_precision: match varying.scalar {
+                    Scalar::Min16Float => 1,
+                    Scalar::Min10Float => 2,
+                    Scalar::Min16Int | Scalar::Min12Int => 4,
+                    Scalar::Min16Uint => 5,
+                    _ => 0,
+                },
             });
         }
         for signature in &mut signatures {

@@ -385,6 +385,10 @@ impl Program {
         (0..self.variables.len() as u32).map(VariableId)
     }
 
+    pub(super) fn attribute(&self, function: FunctionId, name: &str) -> Option<&Attribute> {
+        self[function].attributes.iter().find(|attribute| &self.names[attribute.name] == name)
+    }
+
     /// The last function of this name that has a body.
     pub(super) fn definition(&self, name: &str) -> Option<FunctionId> {
         let name = self.names.find(name)?;

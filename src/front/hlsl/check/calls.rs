@@ -42,6 +42,10 @@ impl Checker<'_> {
                 if declared.is_none_or(|declared| declared == used));
             require!(fits, at, "'{text}' cannot sample a '{}'", self.program.spell(self.type_of(sampler)));
             self.apply(form, sampler, rest, at)
+        } else if matches!(text, "abort" | "errorf" | "printf")
+            || (text.starts_with("Process") && text.contains("TessFactors"))
+        {
+            fail!(Unsupported: at, "the intrinsic '{text}' is not supported")
         } else if self.scopes.functions(full).is_empty() {
             fail!(at, "there is no function '{text}'")
         } else {
@@ -290,8 +294,23 @@ impl Checker<'_> {
         }
         match extent {
             Extent::Exactly(width) => Ok(Numeric::wide(Scalar::Float, width)),
-            _ => self.common_type(inputs, at),
+            _ => self.smallest_shape(inputs, at),
         }
+    }
+
+    /// Unlike an operator, an intrinsic cuts each dimension by itself, and does not mix vectors with matrices.
+    fn smallest_shape(&self, inputs: &[ExprId], at: Position) -> Result<Numeric> {
+        inputs.iter().try_fold(Numeric::scalar(Scalar::Float), |common, &input| {
+            let next = self.numeric(input)?;
+            Ok(match (common.shape, next.shape) {
+                (Shape::Scalar, _) => next,
+                (_, Shape::Scalar) => common,
+                (a, b) if a == b => {
+                    Numeric { rows: common.rows.min(next.rows), columns: common.columns.min(next.columns), ..common }
+                }
+                _ => fail!(at, "this function cannot mix vectors and matrices"),
+            })
+        })
     }
 
     /// Converts the inputs of an intrinsic whose shapes follow a rule of their own, and gives the result's.

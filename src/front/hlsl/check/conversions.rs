@@ -90,7 +90,7 @@ impl Checker<'_> {
             (Type::Numeric(_), Type::Numeric(_)) | (Type::Null, Type::Object(_)) => true,
             (Type::Object(a), Type::Object(b)) => match (types[a].kind, types[b].kind) {
                 (Sampler(None), Sampler(_)) | (Sampler(_), Sampler(None)) => true,
-                _ => types.same(from, to),
+                (kind, other) => kind == other && types.same(types[a].element, types[b].element),
             },
             _ => false,
         }

@@ -67,7 +67,8 @@ impl Checker<'_> {
         require!(!self.is_open_array(ty), at, "this array needs a length");
         require!(self.object_kind(ty) != Some(STRING), at, "a parameter cannot be a string");
         if modifiers.has(Modifiers::OUT) {
-            require!(!modifiers.has(Modifiers::CONST | Modifiers::UNIFORM), at, "an output cannot be const or uniform");
+            let is_only_const = modifiers.has(Modifiers::CONST) && !modifiers.has(Modifiers::IN);
+            require!(!is_only_const && !modifiers.has(Modifiers::UNIFORM), at, "an output cannot be const or uniform");
         } else {
             declarator.modifiers |= Modifiers::IN;
         }

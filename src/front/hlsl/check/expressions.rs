@@ -86,7 +86,9 @@ impl Checker<'_> {
             Type::Numeric(Numeric { shape: Shape::Matrix, scalar, columns, .. }) => {
                 Numeric::vector(scalar, columns).into()
             }
-            Type::Numeric(Numeric { scalar, .. }) => scalar.into(),
+            Type::Numeric(Numeric { scalar, shape: Shape::Vector, .. }) => scalar.into(),
+            // FXC lets through what its own intrinsics return.
+            Type::Numeric(numeric) if matches!(self.program[base].kind, ExprKind::Intrinsic(..)) => numeric.into(),
             _ => fail!(at, "'{}' cannot be indexed", self.program.spell(ty)),
         };
         require!(self.numeric(index)?.shape == Shape::Scalar, at, "an index must be a scalar");

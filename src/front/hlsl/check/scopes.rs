@@ -5,7 +5,7 @@ use crate::front::hlsl::builtin_types::{self, Builtin};
 use crate::front::hlsl::names::{Name, word};
 use crate::front::hlsl::source::{Diagnostic, Position, Result, fault, require};
 use crate::front::hlsl::tree::{FunctionId, Modifiers, VariableId};
-use crate::front::hlsl::types::Type;
+use crate::front::hlsl::types::{ObjectKind, Type};
 
 #[derive(Clone, Copy)]
 pub(in crate::front::hlsl) enum TypeName {
@@ -157,7 +157,10 @@ impl Checker<'_> {
     }
 
     pub(in crate::front::hlsl) fn check_name(&mut self, name: Name, at: Position) -> Result<()> {
-        let is_object = matches!(self.builtin_type(name), Some(Builtin::Object(_) | Builtin::Patch(_)));
+        let is_object = match self.builtin_type(name) {
+            Some(Builtin::Object(ObjectKind::ConstantBuffer | ObjectKind::TextureBuffer)) => self.settings.has_spaces(),
+            other => matches!(other, Some(Builtin::Object(_) | Builtin::Patch(_))),
+        };
         let is_reserved = name.is_reserved() || is_object || name == word::PASS || self.is_technique(name);
         require!(!is_reserved, at, "'{}' is a keyword, and cannot be a name", self.text(name));
         Ok(())

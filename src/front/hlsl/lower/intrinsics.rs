@@ -6,7 +6,7 @@ use crate::front::hlsl::intrinsics::Intrinsic::{self, *};
 use crate::front::hlsl::source::{Result, fail, require};
 use crate::front::hlsl::tree::ExprId;
 use crate::front::hlsl::types::{Numeric, Scalar, Type};
-use crate::ir::{self, Op, Value, barrier};
+use crate::ir::{self, Lane, Op, Value, barrier};
 
 impl Lower<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[ExprId], result: Type) -> Result<()> {
@@ -227,14 +227,27 @@ impl Lower<'_> {
             _ => (Op::EvalCentroid, Value::NONE),
         };
         for index in start..start + count {
-            let lane = self.stack[index];
-            let source = self.b.module[lane.value()];
-            let is_input = source.op == Op::LoadInput && self.b.port(ir::PortId(source.imm)).builtin.is_none();
-            require!(is_input, self.at, "only an interpolated input of the shader can be evaluated");
-            let value = self.b.emit(op, source.ty, source.imm, [operand]);
-            self.stack.push(self.b.lane(value, lane.component()));
+            let value = self.evaluate_lane(op, operand, self.stack[index])?;
+            self.push(value);
         }
         Ok(())
+    }
+
+    /// `lane` is an input, or a choice among inputs that an index has made.
+    fn evaluate_lane(&mut self, op: Op, operand: Value, lane: Lane) -> Result<Value> {
+        self.spend(1)?;
+        let ir::Inst { op: source, ty, imm, args, .. } = self.b.module[lane.value()];
+        if source == Op::Select {
+            let [test, a, b] = [0, 1, 2].map(|index| self.b.lane(args[index], lane.component()));
+            let [a, b] = [a, b].map(|lane| self.nested(|this| this.evaluate_lane(op, operand, lane)));
+            let test = self.b.scalar(test, ir::Scalar::Bool);
+            return Ok(self.b.select(test, a?, b?));
+        }
+        let is_input =
+            source == Op::LoadInput && ty.scalar().is_float() && self.b.port(ir::PortId(imm)).builtin.is_none();
+        require!(is_input, self.at, "only an interpolated input of the shader can be evaluated");
+        let value = self.b.emit(op, ty, imm, [operand]);
+        Ok(self.b.extract(value, lane.component()))
     }
 
     fn without_arguments(&mut self, intrinsic: Intrinsic) -> Result<()> {

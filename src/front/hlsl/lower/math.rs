@@ -26,6 +26,9 @@ const SHORT_ACOS: [f32; 4] = [-0.018_729_3, 0.074_261, -0.212_114_4, 1.570_728_8
 /// Abramowitz and Stegun 4.4.47: atan(x) / x on 0..1, in powers of x squared.
 const ATAN: [f32; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
 
+/// How many of the smallest half make 1.
+const HALF_STEPS: f32 = (1 << 24) as f32;
+
 impl Lower<'_> {
     /// `number` in each component of a vector like `like`.
     pub(super) fn like(&mut self, like: Value, number: f32) -> Value {
@@ -145,6 +148,40 @@ impl Lower<'_> {
         }
     }
 
+    /// `f16tof32`, for shader model 4, which has no instruction for it.
+    fn widen_half(&mut self, half: Value) -> Value {
+        let size = self.b.op_imm(Op::And, half, 0x7fff);
+        let (is_tiny, is_finite) = (self.b.op_imm(Op::ULt, size, 0x400), self.b.op_imm(Op::ULt, size, 0x7c00));
+        let shifted = self.b.op_imm(Op::Shl, size, 13);
+        let (normal, endless) =
+            (self.b.op_imm(Op::IAdd, shifted, 112 << 23), self.b.op_imm(Op::Or, shifted, 0x7f80_0000));
+        let steps = self.convert_value(size, Scalar::Uint, Scalar::Float);
+        let tiny = self.scale(steps, 1.0 / HALF_STEPS);
+        let (tiny, large) = (self.b.reinterpret(tiny, ir::Scalar::I32), self.b.select(is_finite, normal, endless));
+        let (size, sign) = (self.b.select(is_tiny, tiny, large), self.b.op_imm(Op::And, half, 0x8000));
+        let sign = self.b.op_imm(Op::Shl, sign, 16);
+        self.op(Op::Or, [size, sign])
+    }
+
+    /// `f32tof16`, likewise. It rounds toward zero.
+    fn narrow_to_half(&mut self, x: Value) -> Value {
+        let (bits, magnitude) = (self.b.reinterpret(x, ir::Scalar::I32), self.op(Op::FAbs, [x]));
+        let (size, steps) = (self.b.op_imm(Op::And, bits, 0x7fff_ffff), self.scale(magnitude, HALF_STEPS));
+        let (shifted, tiny) =
+            (self.b.op_imm(Op::UShr, size, 13), self.convert_value(steps, Scalar::Float, Scalar::Uint));
+        let rebased = self.b.op_imm(Op::ISub, shifted, 112 << 10);
+        let normal = self.b.op_imm(Op::UMin, rebased, 0x7bff);
+        let [infinity, nan] = [0x7c00, 0x7fff].map(|bits| self.b.constant(self.b.ty(size), bits));
+        let classes = [(0x7f80_0001, infinity), (0x7f80_0000, normal), (113 << 23, tiny)];
+        let half = classes.into_iter().fold(nan, |above, (bound, below)| {
+            let is_below = self.b.op_imm(Op::ULt, size, bound);
+            self.b.select(is_below, below, above)
+        });
+        let sign = self.b.op_imm(Op::UShr, bits, 16);
+        let sign = self.b.op_imm(Op::And, sign, 0x8000);
+        self.op(Op::Or, [half, sign])
+    }
+
     fn derivative(&mut self, op: Op, x: Value) -> Result<Value> {
         self.require_stage(Stage::Pixel, "a derivative")?;
         Ok(self.op(op, [x]))
@@ -165,6 +202,8 @@ impl Lower<'_> {
             Trunc => Op::Trunc,
             Saturate => Op::Saturate,
             Rcp => Op::Rcp,
+            F16ToF32 if self.settings.model.major < 5 => return Ok(self.widen_half(x)),
+            F32ToF16 if self.settings.model.major < 5 => return Ok(self.narrow_to_half(x)),
             F16ToF32 => Op::F16ToF32,
             F32ToF16 => Op::F32ToF16,
             CountBits => Op::BitCount,

@@ -87,6 +87,7 @@ impl Lower<'_> {
 
     pub(super) fn shared_memory(&mut self, ty: Type) -> Result<Memory> {
         self.require_stage(Stage::Compute, "groupshared memory")?;
+
         self.objects.shared_bytes += self.program.types.bytes(ty, Packing::Tight);
         require!(
             self.objects.shared_bytes <= SHARED_BYTES,

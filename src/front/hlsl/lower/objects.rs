@@ -151,8 +151,13 @@ impl Lower<'_> {
         let kind = resource.kind;
         let id = self.declare_resource(Group { owner, slot, component, object: Some(object) }, resource);
         let name = &self.program.names[variable.name];
+        // The textures that are made for an array of samplers are an array too.
+        let mut others = self.objects.resources.range((owner, 0, false)..=(owner, u32::MAX, true));
+        let shares_kind =
+            others.next().map(|(_, &first)| first).filter(|_| matches!(owner, Owner::Split(_))).unwrap_or(id);
         require!(
-            self.b.module.resources[id.0 as usize].kind == kind,
+            self.b.module.resources[shares_kind.0 as usize].kind == kind
+                && self.b.module.resources[id.0 as usize].kind == kind,
             self.at,
             "'{name}' is sampled with two different dimensions"
         );

@@ -10,6 +10,9 @@ use crate::ir::{self, Lane, Op, Value, Var};
 /// Up to this many elements are chosen between by comparisons; more are copied to an array.
 const MOST_SELECTS: u32 = 4;
 
+/// Inputs are never copied, so that they can still be told by their vertex or be evaluated anew.
+const MOST_INPUTS: u32 = 32;
+
 /// Where a variable lives.
 #[derive(Clone, Copy, Default)]
 pub(super) enum Binding {
@@ -337,7 +340,7 @@ impl Lower<'_> {
         self.spend(self.count(ty))?;
         self.load(&Place::whole(place.root, ty))?;
         let first = &self.b.module[self.stack[start].value()];
-        let memory = if matches!(first.op, Op::LoadInput | Op::LoadOutput) && first.args[0].is_some() {
+        let memory = if matches!(first.op, Op::LoadInput | Op::LoadOutput) && length <= MOST_INPUTS {
             None
         } else if self.are_constant(&self.stack[start..]) {
             let memory = self.constant_array(ty, start);

@@ -6,11 +6,10 @@ use super::varyings::{Item, Slot};
 use crate::Stage;
 use crate::front::hlsl::semantics::Bank;
 use crate::front::hlsl::source::{Result, fail, fault, require};
-use crate::front::hlsl::tree::{Attribute, ExprId, ExprKind, FunctionId, Modifiers, Variable, VariableId};
+use crate::front::hlsl::tree::{ExprId, ExprKind, FunctionId, Modifiers, Variable, VariableId};
 use crate::front::hlsl::types::{ObjectKind, Patch, Scalar, Shape, Topology};
 use crate::ir::{self, Builtin, Domain, Op, Partitioning, Primitive, Value};
 
-const STREAMS: usize = 4;
 /// What a geometry shader may write in all.
 const MOST_OUTPUT_COMPONENTS: u32 = 1024;
 
@@ -32,14 +31,9 @@ pub(super) struct Stream {
 }
 
 impl<'a> Lower<'a> {
-    fn attribute(&self, function: FunctionId, name: &str) -> Option<&'a Attribute> {
-        let program = self.program;
-        program[function].attributes.iter().find(|attribute| &program.names[attribute.name] == name)
-    }
-
     /// The arguments of an attribute that the stage needs.
     fn required<const N: usize>(&self, function: FunctionId, name: &str) -> Result<[ExprId; N]> {
-        let Some(attribute) = self.attribute(function, name) else {
+        let Some(attribute) = self.program.attribute(function, name) else {
             fail!(self.program[function].at, "a {} shader needs the attribute [{name}]", self.settings.stage);
         };
         attribute.arguments[..].try_into().map_err(|_| fault!(attribute.at, "[{name}] takes {N} arguments"))
@@ -75,7 +69,7 @@ impl<'a> Lower<'a> {
     pub(super) fn stage_attributes(&mut self, function: FunctionId) -> Result<Option<FunctionId>> {
         match self.settings.stage {
             Stage::Pixel => {
-                self.b.entry().early_depth_stencil = self.attribute(function, "earlydepthstencil").is_some()
+                self.b.entry().early_depth_stencil = self.program.attribute(function, "earlydepthstencil").is_some()
             }
             Stage::Compute => {
                 let [x, y, z] = self.required(function, "numthreads")?;
@@ -96,7 +90,7 @@ impl<'a> Lower<'a> {
                 let [count] = self.required(function, "maxvertexcount")?;
                 self.b.entry().output_vertices = self.whole_number(count, 1..=MOST_OUTPUT_COMPONENTS)?;
                 self.b.entry().output_primitive = Primitive::Points;
-                if self.attribute(function, "instance").is_some() {
+                if self.program.attribute(function, "instance").is_some() {
                     let [count] = self.required(function, "instance")?;
                     self.b.entry().instances = self.whole_number(count, 1..=32)?;
                 }
@@ -135,7 +129,7 @@ impl<'a> Lower<'a> {
                 ("triangle_ccw", (Primitive::Triangles, true)),
             ],
         )?;
-        if self.attribute(function, "maxtessfactor").is_some() {
+        if self.program.attribute(function, "maxtessfactor").is_some() {
             let [most] = self.required(function, "maxtessfactor")?;
             let Some(numeric) = program[most].ty.numeric() else { fail!(program[most].at, "expected a number") };
             self.push_expression(most)?;
@@ -172,6 +166,7 @@ impl<'a> Lower<'a> {
         if is_patch {
             self.require_model(5, 0, "a patch")?;
         }
+        require!(count <= 32, *at, "a patch has at most 32 control points");
         let entry = self.b.entry();
         let known = if bank == Bank::Output { &mut entry.output_vertices } else { &mut entry.input_vertices };
         require!(
@@ -193,6 +188,10 @@ impl<'a> Lower<'a> {
         Ok(())
     }
 
+    fn stream_count(&self) -> usize {
+        if self.settings.model.major < 5 { 1 } else { 4 }
+    }
+
     /// Declares the outputs of a parameter if it is made of streams.
     pub(super) fn declare_streams(&mut self, parameter: VariableId) -> Result<bool> {
         let (Variable { at, ty, modifiers, .. }, types) = (&self.program[parameter], &self.program.types);
@@ -207,11 +206,9 @@ impl<'a> Lower<'a> {
             require!(modifiers.has(Modifiers::IN) && modifiers.has(Modifiers::OUT), *at, "a stream must be inout");
             require!(types.count(*ty) == 1, *at, "a parameter can hold one stream, and nothing else");
             let stream = self.varyings.streams.len();
-            if stream > 0 {
-                self.require_model(5, 0, "a second stream")?;
-            }
+
             let item = Item { ty: object.element, stream: stream as u8, ..self.item(parameter, Bank::Output, true) };
-            let slots = if stream < STREAMS { self.declare_varyings(item)? } else { Vec::new() };
+            let slots = if stream < self.stream_count() { self.declare_varyings(item)? } else { Vec::new() };
             self.varyings.streams.push(Stream {
                 parameter,
                 component: member.start.components,
@@ -225,10 +222,10 @@ impl<'a> Lower<'a> {
 
     /// Emits the vertex that lies on the stack from `vertex` on, or else ends the strip.
     pub(super) fn write_to_stream(&mut self, reference: Reference, vertex: Option<usize>) -> Result<()> {
-        let streams = &mut self.varyings.streams;
+        let (count, streams) = (self.stream_count(), &mut self.varyings.streams);
         let is_it = |stream: &Stream| (stream.parameter, stream.component) == (reference.variable, reference.component);
-        let Some(index) = streams.iter().take(STREAMS).position(is_it) else {
-            fail!(self.at, "there are only {STREAMS} streams")
+        let Some(index) = streams.iter().take(count).position(is_it) else {
+            fail!(self.at, "this profile has no stream after number {}", count - 1)
         };
         streams[index].is_used = true;
         let used = || streams.iter().filter(|stream| stream.is_used);

@@ -8,7 +8,7 @@ use crate::front::hlsl::methods::{Lookup, Method, Role};
 use crate::front::hlsl::source::{Result, require};
 use crate::front::hlsl::tree::ExprId;
 use crate::front::hlsl::types::{Access, Dimension, Numeric, Object, ObjectKind, Scalar, Set, Type};
-use crate::ir::{self, Level, Op, ResourceKind, Sample, Value};
+use crate::ir::{self, Flags, Level, Op, ResourceKind, Sample, Value};
 
 /// The values of a call's arguments, but for samplers and outputs.
 struct Operands(Vec<(Role, Value)>);
@@ -209,6 +209,7 @@ impl Lower<'_> {
         result: Type,
     ) -> Result<Value> {
         let (kind, address) = (self.kind_of(resource), operands.get(Role::Coordinates));
+        let start = self.stack.len();
         match kind {
             ResourceKind::RawBuffer => {
                 let words = self.b.load_buffer(resource, Value::NONE, address, ir::Scalar::I32.x(self.count(result)));
@@ -230,7 +231,13 @@ impl Lower<'_> {
                 return Ok(texel);
             }
         }
-        Ok(Value::NONE)
+        // Vulkan cannot ask whether a storage buffer is resident.
+        let first = self.stack[start].value();
+        if !sparse || self.settings.for_spirv || self.b.module[first].op != Op::LoadBuffer {
+            return Ok(Value::NONE);
+        }
+        self.b.module.insts[first.index()].flags = Flags::SPARSE;
+        Ok(first)
     }
 
     /// Pushes the result, or the outputs.

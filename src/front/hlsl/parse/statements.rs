@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Parser;
 use crate::front::hlsl::names::word;
 use crate::front::hlsl::source::{Position, Result, fail, require};
-use crate::front::hlsl::tree::{Attribute, Case, Effects, Hint, If, Loop, Region, Statement};
+use crate::front::hlsl::tree::{Attribute, Case, Effects, ExprKind, Hint, If, Loop, Program, Region, Statement};
 use crate::front::hlsl::types::Scalar;
 
 /// The innermost loop or switch around a statement.
@@ -215,7 +215,7 @@ impl Parser<'_> {
                 self.recovering(|this| this.statement(&mut case.body))?;
             }
             require!(
-                leaves(&case.body) || self.check.diagnostics.len() > errors,
+                leaves(&self.check.program, &case.body) || self.check.diagnostics.len() > errors,
                 at,
                 "this case must end in break or return"
             );
@@ -226,9 +226,12 @@ impl Parser<'_> {
 }
 
 /// Whether control never reaches the end of `code`.
-fn leaves(code: &[Statement]) -> bool {
+fn leaves(program: &Program, code: &[Statement]) -> bool {
     code.iter().any(|statement| match statement {
-        Statement::If(branch) => leaves(&branch.then) && leaves(&branch.otherwise),
+        Statement::If(branch) => match program[branch.condition].kind {
+            ExprKind::Literal(value) => leaves(program, if value != 0.0 { &branch.then } else { &branch.otherwise }),
+            _ => leaves(program, &branch.then) && leaves(program, &branch.otherwise),
+        },
         other => matches!(other, Statement::Break | Statement::Continue | Statement::Return(_)),
     })
 }

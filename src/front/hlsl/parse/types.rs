@@ -151,7 +151,7 @@ impl Parser<'_> {
 
     fn patch_template(&mut self, patch: Patch, at: Position) -> Result<Type> {
         self.expect("<")?;
-        let (element, length) = (self.modified_type(true)?.0, self.template_number(32)?);
+        let (element, length) = (self.modified_type(true)?.0, self.template_number(limits::ARRAY_LENGTH)?);
         self.close_template()?;
         self.check.program.types.array(element, length, Some(patch), at)
     }
