@@ -62,6 +62,9 @@ impl Gpu {
             usage |= Usage::SHADER_DEVICE_ADDRESS | Usage::ACCELERATION_STRUCTURE_STORAGE_KHR;
             usage |= Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
         }
+        if self.has(ash::ext::transform_feedback::NAME) {
+            usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
+        }
         let (device, size) = (&self.device, contents.len());
         unsafe {
             let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);

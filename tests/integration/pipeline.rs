@@ -193,6 +193,8 @@ fn state_that_cannot_serve_is_refused() {
         "stream_output=TEXCOORD index=1 components=255 first_component=255 stride=12",
         "stream_output=TEXCOORD index=1 components=1 offset=2 stride=8",
         "stream_output=TEXCOORD index=1 components=2 stride=4",
+        "stream_output=TEXCOORD index=1 components=2 stride=16; SV_Position components=1 offset=4 stride=16",
+        "stream_output=TEXCOORD index=1 components=2 stride=16; SV_Position components=1 offset=8 stride=12",
     ] {
         assert_eq!(
             translate(&vertex, options).map(drop).map_err(|e| e.kind()),

@@ -92,7 +92,7 @@ static void hlsl(void)
     const char *source = "float4 main(float2 a : A, float4 b : B3) : SV_Position { return a.x + b; }";
     struct signatures found = {.type = 9};
     struct hlsl hlsl = {.type = 6, .next = &found, .profile = "vs_5_0"};
-    struct info info = {.next = &hlsl, .source = {source, strlen(source)}, .from = 2, .to = 5};
+    struct info info = {.next = &hlsl, .source = {source, strlen(source) + 1}, .from = 2, .to = 5};
     struct code dxbc;
     char *messages;
 

@@ -11,6 +11,7 @@ use super::builtins::{self, RAY_STAGES};
 use super::{Id, Writer};
 use crate::error::error;
 use crate::ir::{Builtin, Interpolation, Port, Primitive, Sampling, Scalar, Type};
+use crate::options::StreamOutput;
 use crate::{ComponentType, Feature, Stage, Varying};
 
 /// Four streams of 32 registers, and as many again for stream output.
@@ -214,6 +215,23 @@ impl Writer<'_> {
             self.fail(error!(
                 Options,
                 "stream output names {name:?} {index} in stream {stream}, which the shader does not write"
+            ));
+        }
+        let all = &options.pipeline.stream_output;
+        let end = |capture: &StreamOutput| u64::from(capture.offset) + 4 * u64::from(capture.components);
+        let clash = |a: &StreamOutput, b: &StreamOutput| {
+            let overlap = u64::from(a.offset.max(b.offset)) < end(a).min(end(b));
+            a.buffer == b.buffer && (overlap || (a.stride, a.stream) != (b.stride, b.stream))
+        };
+        let misfit = all.iter().enumerate().find(|&(index, capture)| {
+            let fits = capture.stride % 4 == 0 && end(capture) <= capture.stride.into();
+            !fits || all[..index].iter().any(|earlier| clash(earlier, capture))
+        });
+        if let Some((_, StreamOutput { semantic, buffer, .. })) = misfit {
+            self.fail(error!(
+                Options,
+                "stream output of {semantic:?} does not fit in buffer {buffer}: \
+                 a buffer has one stream and one stride, a multiple of 4, and its elements may not overlap"
             ));
         }
     }
@@ -426,7 +444,7 @@ impl Writer<'_> {
     }
 }
 
-fn captures(capture: &crate::options::StreamOutput, port: &Port) -> bool {
+fn captures(capture: &StreamOutput, port: &Port) -> bool {
     port.output
         && (capture.stream, capture.semantic_index) == (port.stream.into(), port.semantic_index)
         && capture.semantic.eq_ignore_ascii_case(&port.semantic)

@@ -34,6 +34,7 @@ macro_rules! with_functions {
             get_version(major: *mut u32, minor: *mut u32) -> *const core::ffi::c_char;
             get_supported_source_types(count: *mut u32) -> *const u32;
             get_supported_target_types(source: u32, count: *mut u32) -> *const u32;
+            build_varying_map(outputs: *const Signature, inputs: *const Signature, count: *mut u32, map: *mut [u32; 3]);
         }
     };
 }
@@ -111,6 +112,8 @@ structures! {
         parameters: *const ShaderParameter, parameter_count: u32, dual_source_blending: u8, swizzles: List<u32>,
     }
     ShaderParameter { name: u32, kind: u32, data_type: u32, value: u32 }
+    ParameterInfo { link: Link, parameters: List<WideParameter> }
+    WideParameter { name: u32, kind: u32, data_type: u32, value: WideValue }
     FeedbackInfo { link: Link, elements: List<FeedbackElement>, strides: List<u32> }
     FeedbackElement {
         stream: u32, semantic: *const c_char, semantic_index: u32, first_component: u8, components: u8, buffer: u8,
@@ -143,6 +146,13 @@ structures! {
     RootParameter { kind: u32, contents: RootContents, visibility: u32 }
     /// A range is the five or six words that it is serialized as.
     RootTable { range_count: u32, ranges: *const u32 }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union WideValue {
+    pub words: [u32; 4],
+    alignment: *const c_void,
 }
 
 pub type Signature = List<SignatureElement>;

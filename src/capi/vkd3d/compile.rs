@@ -6,7 +6,7 @@ use super::abi::{Code, CompileInfo, HlslInfo, Messages, PreprocessInfo};
 use super::{INVALID_SHADER, KNOWN_KINDS, options, respond, scan};
 use crate::capi::boundary::{text, word_bytes};
 use crate::error::{Result, bail, ensure, error};
-use crate::{envelope, reflect};
+use crate::{HlslOptions, envelope, reflect};
 
 const SOURCE_TPF: u32 = 1;
 const SOURCE_HLSL: u32 = 2;
@@ -49,7 +49,7 @@ pub(super) unsafe extern "C" fn compile(info: *const CompileInfo, out: *mut Code
 pub(super) unsafe extern "C" fn preprocess(info: *const CompileInfo, out: *mut Code, messages: Messages) -> i32 {
     unsafe {
         respond(messages, INVALID_SHADER, || {
-            let text = String::from_utf8_lossy(&bytecode(&*info)?).into_owned();
+            let text = crate::preprocess_hlsl(unterminated((*info).source.get()), &hlsl_options(&*info))?;
             Code::new(text.as_bytes()).map(|code| out.write(code))
         })
     }
@@ -70,6 +70,7 @@ unsafe fn output(info: &CompileInfo) -> Result<Vec<u8>> {
                 crate::translate(&bytecode, &options)?.spirv
             })
         }
+        TARGET_ASSEMBLY => crate::disassemble(&bytecode)?.into_bytes(),
         _ if (target == TARGET_D3D9) == (shader.model.major < 4) => bytecode.clone(),
         _ => bail!(Options, "target type {target} cannot hold shader model {}", shader.model),
     };
@@ -86,7 +87,29 @@ pub(super) unsafe fn bytecode(info: &CompileInfo) -> Result<Vec<u8>> {
     if info.source_type != SOURCE_HLSL {
         return Ok(source.to_vec());
     }
-    bail!(Unsupported, "HLSL")
+    let hlsl = unsafe { info.find::<HlslInfo>() }.ok_or_else(|| error!(Options, "HLSL needs a profile"))?;
+    let mut options = unsafe { hlsl_options(info) };
+    options.profile = unsafe { text(hlsl.profile) }.unwrap_or_default().into();
+    options.entry_point = unsafe { text(hlsl.entry_point) }.unwrap_or("main".into()).into();
+    Ok(crate::compile_hlsl(unterminated(source), &options)?.code)
+}
+
+/// Callers, libvkd3d among them, pass the `sizeof` a string literal.
+fn unterminated(source: &[u8]) -> &[u8] {
+    source.strip_suffix(&[0]).unwrap_or(source)
+}
+
+unsafe fn hlsl_options(info: &CompileInfo) -> HlslOptions {
+    let mut options = HlslOptions::new("");
+    unsafe {
+        options.path = text(info.source_name).map(|name| (*name).into());
+        options.row_major = info.option(OPTION_MATRIX_ORDER) == Some(1);
+        options.backwards_compatible = info.option(OPTION_BACKWARD_COMPATIBILITY).is_some_and(|flags| flags & 1 != 0);
+        let macros = info.find::<PreprocessInfo>().map_or(&[][..], |preprocess| preprocess.macros.get());
+        let owned = |string| text(string).unwrap_or_default().into_owned();
+        options.defines = macros.iter().map(|define| (owned(define.name), owned(define.value))).collect();
+    }
+    options
 }
 
 fn layer_is_on() -> bool {

@@ -8,6 +8,7 @@ mod abi;
 mod compile;
 mod container;
 mod options;
+mod parameters;
 mod root_signature;
 mod scan;
 
@@ -84,16 +85,20 @@ trait Chained {
     const KIND: u32;
 }
 
+/// Passed over, since only OpenGL needs it.
+const TESSELLATOR_STATE: u32 = 3;
+/// Passed over: D3D9 shaders are linked by semantic and later ones by register, with no map.
+const VARYING_MAP: u32 = 10;
+
 macro_rules! chained {
     ($($kind:literal $type:ident)*) => {
         $(impl Chained for abi::$type { const KIND: u32 = $kind; })*
 
-        /// With the domain shader's tessellator state, which only OpenGL needs.
-        const KNOWN_KINDS: &[u32] = &[3, $($kind),*];
+        const KNOWN_KINDS: &[u32] = &[TESSELLATOR_STATE, VARYING_MAP, $($kind),*];
     };
 }
 
-chained!(1 InterfaceInfo 2 ScanDescriptors 4 TargetInfo 5 FeedbackInfo 6 HlslInfo 7 PreprocessInfo 8 OffsetInfo 9 ScanSignatures);
+chained!(1 InterfaceInfo 2 ScanDescriptors 4 TargetInfo 5 FeedbackInfo 6 HlslInfo 7 PreprocessInfo 8 OffsetInfo 9 ScanSignatures 12 ParameterInfo);
 
 impl CompileInfo {
     unsafe fn chain(&self) -> impl Iterator<Item = (u32, *const Link)> {

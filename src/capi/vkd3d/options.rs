@@ -1,9 +1,9 @@
 //! From the structures chained to a compile call to [`Options`].
 
-use super::CLASSES;
 use super::abi::{CompileInfo, Descriptors, FeedbackInfo, InterfaceInfo, OffsetInfo, TargetInfo};
+use super::{CLASSES, parameters};
 use crate::capi::boundary::{array, text};
-use crate::error::{Result, bail, ensure, error};
+use crate::error::{Result, ensure, error};
 use crate::format::container::root_signature::visibility_number;
 use crate::options::{
     BindingRule, Bindings, CombinedSampler, PipelineState, PushConstants, RuleFilter, Slot, StreamOutput,
@@ -27,6 +27,7 @@ pub(super) unsafe fn read(info: &CompileInfo, shader: &Reflection) -> Result<Opt
         _ => false,
     };
     unsafe {
+        parameters::read(info, shader, &mut options)?;
         if let Some(interface) = info.find() {
             read_interface(info, interface, shader, &mut options.bindings)?;
         }
@@ -109,19 +110,9 @@ fn is_counter(register: Register) -> bool {
 }
 
 unsafe fn read_target(target: &TargetInfo, pipeline: &mut PipelineState) -> Result<()> {
-    const SAMPLE_COUNT: u32 = 1;
-    const IMMEDIATE: u32 = 1;
-    const SPECIALIZATION: u32 = 2;
     ensure!(target.environment != ENVIRONMENT_OPENGL, Unsupported, "SPIR-V for OpenGL");
     let entry_point = unsafe { text(target.entry_point) };
     ensure!(entry_point.is_none_or(|name| name == "main"), Unsupported, "an entry point not called main");
-    for parameter in unsafe { array(target.parameters, target.parameter_count as usize) } {
-        match (parameter.name, parameter.kind, parameter.value) {
-            (SAMPLE_COUNT, IMMEDIATE, count) => pipeline.sample_count = Some(count),
-            (SAMPLE_COUNT, SPECIALIZATION, 0) => pipeline.sample_count = None,
-            (name, kind, _) => bail!(Unsupported, "shader parameter {name} of type {kind}"),
-        }
-    }
     pipeline.dual_source_blending = target.dual_source_blending != 0;
     pipeline.output_swizzles = unsafe { target.swizzles.get() }.iter().map(|swizzle| swizzle.to_le_bytes()).collect();
     while pipeline.output_swizzles.pop_if(|swizzle| *swizzle == [0, 1, 2, 3]).is_some() {}

@@ -144,6 +144,23 @@ pub(super) unsafe extern "C" fn find_signature_element(
     found.map_or(std::ptr::null(), |element| element)
 }
 
+/// For each input, the place of its output or else the number of outputs, then its register and its mask.
+pub(super) unsafe extern "C" fn build_varying_map(
+    outputs: *const Signature,
+    inputs: *const Signature,
+    count: *mut u32,
+    map: *mut [u32; 3],
+) {
+    unsafe {
+        for (index, input) in (*inputs).get().iter().enumerate() {
+            let output = find_signature_element(outputs, input.semantic, input.semantic_index, 0);
+            let place = if output.is_null() { (*outputs).count } else { output.offset_from((*outputs).items) as u32 };
+            map.add(index).write([place, input.register, input.mask]);
+        }
+        count.write((*inputs).count);
+    }
+}
+
 pub(super) unsafe extern "C" fn free_shader_signature(signature: *mut Signature) {
     unsafe {
         (*signature).get().iter().for_each(|element| free(element.semantic.cast()));
