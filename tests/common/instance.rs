@@ -17,13 +17,21 @@ pub struct Setup {
     pub api_version: u32,
     pub layer: bool,
     pub validation: bool,
+    /// Parts of the IDs of validation messages that are no failure.
+    pub allowed: Vec<String>,
     /// Chained to `VkInstanceCreateInfo`.
     pub instance_next: *const c_void,
 }
 
 impl Default for Setup {
     fn default() -> Self {
-        Self { api_version: vk::API_VERSION_1_3, layer: true, validation: true, instance_next: ptr::null() }
+        Self {
+            api_version: vk::API_VERSION_1_3,
+            layer: true,
+            validation: true,
+            allowed: Vec::new(),
+            instance_next: ptr::null(),
+        }
     }
 }
 
@@ -38,10 +46,11 @@ pub struct Message {
 
 impl Message {
     /// Direct3D lets a stage write what nothing reads, and so does Vulkan; the validation layer merely remarks on it.
-    fn is_violation(&self) -> bool {
+    fn is_violation(&self, allowed: &[String]) -> bool {
         self.kind.contains(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
             && self.severity >= vk::DebugUtilsMessageSeverityFlagsEXT::WARNING
             && !self.id.contains("OutputNotConsumed")
+            && !allowed.iter().any(|id| self.id.contains(id))
     }
 }
 
@@ -56,6 +65,7 @@ pub struct Instance {
     pub api_version: u32,
     messenger: vk::DebugUtilsMessengerEXT,
     messages: Box<Messages>,
+    allowed: Vec<String>,
 }
 
 /// The layer that Cargo built along with this executable.
@@ -137,7 +147,7 @@ impl Instance {
             let index = env::var("DXLATE_TEST_DEVICE").map_or(0, |index| index.parse().expect("a device index"));
             let physical = *raw.enumerate_physical_devices().unwrap().get(index).expect("no such Vulkan device");
             let api_version = raw.get_physical_device_properties(physical).api_version.min(setup.api_version);
-            Self { entry, raw, physical, api_version, messenger, messages }
+            Self { entry, raw, physical, api_version, messenger, messages, allowed: setup.allowed.clone() }
         }
     }
 
@@ -148,14 +158,14 @@ impl Instance {
 
     /// Takes what dxlate and the loader have logged since the last call.
     pub fn take_log(&self) -> Vec<Message> {
-        self.messages.lock().unwrap().extract_if(.., |message| !message.is_violation()).collect()
+        self.messages.lock().unwrap().extract_if(.., |message| !message.is_violation(&self.allowed)).collect()
     }
 
     /// Takes the validation layer's complaints, if it has any.
     pub fn validate(&self) -> Result<(), String> {
         let mut messages = self.messages.lock().unwrap();
         let texts: Vec<_> = messages
-            .extract_if(.., |message| message.is_violation())
+            .extract_if(.., |message| message.is_violation(&self.allowed))
             .map(|message| format!("{}: {}", message.id, message.text))
             .collect();
         if texts.is_empty() { Ok(()) } else { Err(texts.join("\n")) }

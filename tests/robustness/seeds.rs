@@ -60,7 +60,7 @@ pub fn root_signature() -> Seeds {
 }
 
 pub fn settings() -> Seeds {
-    let options = fs::read_to_string("tests/golden/options.txt").unwrap();
+    let options = fs::read_to_string("tests/integration/options.txt").unwrap();
     let layer = "dxlate_translate.log = info\ndxlate_translate.cache_size = 64M # a comment\n";
     options.lines().chain([&options, layer]).map(Vec::from).collect()
 }

@@ -26,7 +26,6 @@ impl fmt::Display for Compiler {
 #[derive(Clone, Copy, Default)]
 pub struct Flags {
     pub row_major: bool,
-    pub column_major: bool,
     pub backcompat: bool,
     pub native_16_bit: bool,
 }
@@ -64,7 +63,7 @@ pub struct Request<'a> {
 impl Request<'_> {
     pub fn with_dxlate(self) -> Result<Vec<u8>> {
         let mut options = dxlate::HlslOptions::new(self.stage.profile(self.model));
-        options.row_major = self.flags.row_major && !self.flags.column_major;
+        options.row_major = self.flags.row_major;
         options.backwards_compatible = self.flags.backcompat && self.model < Model(51);
         dxlate::compile_hlsl(self.source.as_bytes(), &options)
             .map(|shader| shader.code)
@@ -73,7 +72,7 @@ impl Request<'_> {
 
     /// The flags that vkd3d's own runner gives to the same compiler.
     fn arguments(self) -> Vec<String> {
-        let Flags { row_major, column_major, backcompat, native_16_bit } = self.flags;
+        let Flags { row_major, backcompat, native_16_bit } = self.flags;
         let backcompat = backcompat && self.model < Model(51);
         let flags: &[_] = match self.model.format() {
             Format::Dxil => &[
@@ -82,7 +81,6 @@ impl Request<'_> {
                 (true, "-flegacy-macro-expansion"),
                 (true, "-flegacy-resource-reservation"),
                 (row_major, "-Zpr"),
-                (column_major, "-Zpc"),
                 (native_16_bit, "-enable-16bit-types"),
                 (true, "-T"),
             ],

@@ -51,6 +51,9 @@ struct Args {
     /// The compiler for SM2 to SM5.1
     #[arg(long, default_value = "vkd3d-compiler", value_name = "PATH")]
     vkd3d_compiler: PathBuf,
+    /// Validation messages whose ID contains one of these are no failure
+    #[arg(long, value_delimiter = ',', value_name = "ID")]
+    allow: Vec<String>,
     /// Also lists the failures that the suite marks as vkd3d's own
     #[arg(long)]
     verbose: bool,

@@ -53,6 +53,8 @@ pub struct Session<'a> {
     pub last_run: LastRun,
     /// The texels of the image that was probed last.
     pub readback: Option<(Name, Vec<u8>)>,
+    /// The last shader is one that must not compile, so there is nothing to test.
+    refused: bool,
     lavapipe: bool,
 }
 
@@ -75,17 +77,16 @@ impl Requirements {
                 }
                 "options:" => {
                     let has = |option| words.clone().any(|word| word == option);
-                    (self.flags.row_major, self.flags.column_major) = (has("row-major"), has("column-major"));
+                    self.flags.row_major = has("row-major") && !has("column-major");
                     self.flags.backcompat = has("backcompat");
                 }
                 "native-16-bit" => self.flags.native_16_bit = true,
-                // What is asked of a format is loads from a typed UAV, which came with SM5.
-                "format" => self.model = self.model.max(Model(50)),
                 "fog" => self.excluded |= run.format != Format::D3d9,
                 "clip-planes" | "point-size" => self.excluded |= run.format == Format::Dxil,
                 // The layer itself names a device feature that is missing.
                 "depth-bounds"
                 | "float64"
+                | "format"
                 | "geometry-shader"
                 | "int64"
                 | "rov"
@@ -119,6 +120,7 @@ impl<'a> Session<'a> {
             stage_options: Vec::new(),
             last_run: LastRun::Made { result: Ok(()), beyond_vkd3d: false },
             readback: None,
+            refused: false,
             lavapipe: gpu.instance.device_name().starts_with("llvmpipe"),
         };
         let text = fs::read(&run.path).unwrap_or_else(|error| panic!("{}: {error}", run.path.display()));
@@ -167,7 +169,9 @@ impl<'a> Session<'a> {
             self.input_layout = section.lines().map(|line| InputElement::read(line.1)).collect::<Result<_>>()?;
         } else if !self.required.met() || header.eat("effect") {
         } else if header.eat("test") {
-            self.each_line(section, Self::command);
+            if !self.refused {
+                self.each_line(section, Self::command);
+            }
         } else if header.eat("preproc") {
             if (self.run.format, self.run.compiler) == (Format::Dxbc, Compiler::Dxlate) {
                 let check = Check::new(section.line, self.required.model, false);
@@ -193,6 +197,7 @@ impl<'a> Session<'a> {
             Some("dxbc-dxil-hex") => hex(Format::Dxil),
             _ => Source::Hlsl(section.source()),
         };
+        self.refused = matches!(source, Source::Hlsl(_)) && self.read_marks(header, self.required.model)?.0;
         if let (Source::Hlsl(source), Compiler::Dxlate, true) = (&source, self.run.compiler, self.required.met()) {
             self.check_compilation(source, stage, header, section.line)?;
         }
@@ -200,20 +205,22 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Whether a shader's header says, for `model`, that it must be refused, and that vkd3d gets it wrong.
+    fn read_marks(&self, mut marks: Words<'_>, model: Model) -> Result<(bool, bool)> {
+        let mut found = [false; 2];
+        while !marks.is_empty() {
+            let mark = marks.choose(&[("fail", 0), ("notimpl", 0), ("todo", 1)])?;
+            found[mark] |= Circumstances { model, ..self.circumstances() }.test(&mut marks)?;
+        }
+        Ok(found.into())
+    }
+
     /// Compiles for the lowest model, and on both sides of each model at which the expected result changes.
     fn check_compilation(&mut self, source: &str, stage: Stage, marks: Words<'_>, line: usize) -> Result<()> {
         let Requirements { model: lowest, last_model, flags, .. } = self.required;
         let mut cases = Vec::new();
         for model in [20, 30, 40, 41, 50, 51].map(Model) {
-            let (mut marks, mut refused, mut beyond_vkd3d) = (marks, false, false);
-            while !marks.is_empty() {
-                let mark = if marks.choose(&[("fail", true), ("notimpl", true), ("todo", false)])? {
-                    &mut refused
-                } else {
-                    &mut beyond_vkd3d
-                };
-                *mark |= Circumstances { model, ..self.circumstances() }.test(&mut marks)?;
-            }
+            let (refused, beyond_vkd3d) = self.read_marks(marks, model)?;
             if (lowest.max(stage.first_model)..=last_model).contains(&model) {
                 cases.push((model, refused, beyond_vkd3d));
             }

@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use serde::{Deserialize, Serialize};
 
-use crate::common::Gpu;
+use crate::common::{Gpu, Setup};
 use crate::report::{Check, Report};
 use crate::session::Session;
 use crate::{Args, Run};
@@ -34,7 +34,7 @@ impl Event {
 
 /// The child's side.
 pub fn work(args: &Args, runs: &[Run], first: usize) {
-    let gpu = Gpu::new();
+    let gpu = Gpu::with(&Setup { allowed: args.allow.clone(), ..Setup::default() });
     if first == 0 {
         eprintln!("running shader tests on {}", gpu.instance.device_name());
     }
