@@ -117,7 +117,7 @@ impl<'a> Writer<'a> {
             Op::LoadArray | Op::StoreArray => return self.access_array(inst),
             Op::Atomic | Op::AtomicArray => return self.atomic(inst),
             Op::Resident => {
-                let status = self.words(handle).split_off(self.module[handle].ty.width());
+                let status = self.values[handle.index()][self.module[handle].ty.width()..].to_vec();
                 return Ok(self.calculate(Opcode::CheckAccessFullyMapped, &[&status]));
             }
             Op::IncrementCounter | Op::DecrementCounter => {

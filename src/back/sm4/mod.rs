@@ -95,6 +95,7 @@ struct Writer<'a> {
     lines: Vec<Line>,
     /// The place of the instruction that is being written.
     now: usize,
+    /// For each instruction. A handle has its index, and a sparse read has its feedback after its result.
     values: Vec<Words>,
     usage: usage::Usage,
     temps: temps::Temps,
@@ -116,7 +117,7 @@ impl Writer<'_> {
     }
 
     fn words(&self, value: Value) -> Words {
-        self.values[value.index()].clone()
+        self.values[value.index()].iter().copied().take(self.module[value].ty.bytes() as usize / 4).collect()
     }
 
     /// A shader, or a phase of a hull shader: its own declarations, then the code that has the effects of `part`.

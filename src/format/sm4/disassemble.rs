@@ -120,7 +120,7 @@ impl Line<'_, '_> {
 
     fn mnemonic(&mut self) -> fmt::Result {
         let instruction = self.instruction;
-        let (opcode, [dimension, return_types]) = (instruction.opcode, instruction.resource_tokens);
+        let (opcode, (dimension, stride, return_types)) = (instruction.opcode, instruction.described_resource());
         let has_offset = instruction.texel_offset != [0; 3];
         let offset_suffix = if has_offset { "_aoffimmi" } else { "" };
         write!(self.f, "{opcode}{offset_suffix}{}", if dimension != 0 { "_indexable" } else { "" })?;
@@ -129,14 +129,14 @@ impl Line<'_, '_> {
             write!(self.f, "({u},{v},{w})")?;
         }
         if dimension != 0 {
-            write!(self.f, "({}", Name(fields::DIMENSION.names, dimension >> 6 & 31))?;
-            match dimension >> 11 & 0xfff {
+            write!(self.f, "({}", Name(fields::DIMENSION.names, dimension))?;
+            match stride {
                 0 => self.f.write_char(')')?,
-                stride => write!(self.f, ", stride={stride})")?,
+                _ => write!(self.f, ", stride={stride})")?,
             }
         }
         if return_types != 0 {
-            ReturnTypes(return_types >> 6).fmt(self.f)?;
+            ReturnTypes(return_types).fmt(self.f)?;
         }
         self.words(opcode.suffixes(), "_", "_")?;
         if opcode == Opcode::DclResource && matches!(instruction.get(fields::DIMENSION), 4 | 9) {

@@ -49,7 +49,7 @@ pub(crate) struct Instruction {
     /// The opcode token's own fields, in place.
     pub controls: u32,
     /// The `_indexable` tokens, which repeat a resource's dimension and return type; 0 where absent.
-    pub resource_tokens: [u32; 2],
+    resource_tokens: [u32; 2],
     /// Where it starts in the input, in bytes.
     pub offset: u32,
     operands: [u32; 2],
@@ -78,6 +78,12 @@ impl Instruction {
     #[inline]
     pub(crate) fn has(&self, flag: Field) -> bool {
         self.get(flag) != 0
+    }
+
+    /// What [`describe_resource`](Self::describe_resource) takes.
+    pub(crate) fn described_resource(&self) -> (u32, u32, u32) {
+        let [shape, return_types] = self.resource_tokens;
+        (shape >> 6 & 31, shape >> 11 & 0xfff, return_types >> 6)
     }
 
     /// Sets the `_indexable` tokens from a [`fields::DIMENSION`], a structure stride and a return type token.

@@ -1,7 +1,7 @@
-//! Class linkage. What Direct3D sets with `*SetShader` is read from resources in register space 1:
+//! Class linkage. What Direct3D sets with `*SetShader` is read from resources at the end of the registers:
 //!
 //! - `b14` has two rows for each interface slot: its `this[]` register, then its function table's number in x.
-//! - An instance names its data by register number, which indexes the arrays at `b0`, `t0` and `s0`.
+//! - An instance names its data by register number, which indexes the arrays at `b15`, `t127` and `s16`.
 
 use super::Translator;
 use super::declare::{Declared, typed_resource};
@@ -10,10 +10,11 @@ use crate::format::sm4::{File, Operand};
 use crate::ir::{Op, Resource, ResourceId, ResourceKind, Scalar, Usage, Value};
 use crate::{Register, RegisterClass};
 
-const SPACE: u32 = 1;
-const CONSTANT_BUFFERS: u32 = 14;
-const TEXTURES: u32 = 128;
-const SAMPLERS: u32 = 16;
+const SLOTS: Register = Register::new(RegisterClass::ConstantBuffer, 0, 14);
+/// Where each array starts, and how many registers of its class Direct3D 11 has.
+const CONSTANT_BUFFERS: (Register, u32) = (Register::new(RegisterClass::ConstantBuffer, 0, 15), 14);
+const TEXTURES: (Register, u32) = (Register::new(RegisterClass::Srv, 0, 127), 128);
+const SAMPLERS: (Register, u32) = (Register::new(RegisterClass::Sampler, 0, 16), 16);
 
 impl<'a> Translator<'a> {
     /// The resource that equals `wanted`, which is declared at its first use.
@@ -27,8 +28,7 @@ impl<'a> Translator<'a> {
     }
 
     fn slot_row(&mut self, slot: Value, row: u64) -> Result<Value> {
-        let register = Register::new(RegisterClass::ConstantBuffer, SPACE, CONSTANT_BUFFERS);
-        let table = self.linked(Resource::new(register, ResourceKind::ConstantBuffer))?;
+        let table = self.linked(Resource::new(SLOTS, ResourceKind::ConstantBuffer))?;
         let table = self.b.handle(table, Value::NONE, false);
         let first = self.b.op_imm(Op::IMul, slot, 2);
         let row = self.b.op_imm(Op::IAdd, first, row);
@@ -43,20 +43,19 @@ impl<'a> Translator<'a> {
 
     /// A resource whose register number is computed. It has no declaration; the instruction says what it is.
     pub(super) fn instance_resource(&mut self, operand: &Operand) -> Result<Value> {
-        let register = |class| Register::new(class, SPACE, 0);
-        let [shape, return_types] = self.instruction.resource_tokens;
-        let srv = |kind, size| Resource { size, ..Resource::new(register(RegisterClass::Srv), kind) };
-        let (resource, count) = match (operand.file, shape >> 6 & 31) {
-            (File::ConstantBuffer, _) => {
-                (Resource::new(register(RegisterClass::ConstantBuffer), ResourceKind::ConstantBuffer), CONSTANT_BUFFERS)
-            }
-            (File::Sampler, _) => (Resource::new(register(RegisterClass::Sampler), ResourceKind::Sampler), SAMPLERS),
-            (File::Resource, 11) => (srv(ResourceKind::RawBuffer, 0), TEXTURES),
-            (File::Resource, 12) => (srv(ResourceKind::StructuredBuffer, shape >> 11 & 0xfff), TEXTURES),
-            (File::Resource, dimension) => {
-                (typed_resource(register(RegisterClass::Srv), dimension, return_types >> 6)?, TEXTURES)
-            }
-            (file, _) => bail!(Invalid, "the number of a {} register cannot be computed", file.name()),
+        let (register, count) = match operand.file {
+            File::ConstantBuffer => CONSTANT_BUFFERS,
+            File::Sampler => SAMPLERS,
+            File::Resource => TEXTURES,
+            file => bail!(Invalid, "the number of a {} register cannot be computed", file.name()),
+        };
+        let (dimension, stride, return_types) = self.instruction.described_resource();
+        let resource = match (operand.file, dimension) {
+            (File::ConstantBuffer, _) => Resource::new(register, ResourceKind::ConstantBuffer),
+            (File::Sampler, _) => Resource::new(register, ResourceKind::Sampler),
+            (_, 11) => Resource::new(register, ResourceKind::RawBuffer),
+            (_, 12) => Resource { size: stride, ..Resource::new(register, ResourceKind::StructuredBuffer) },
+            _ => typed_resource(register, dimension, return_types)?,
         };
         let resource = self.linked(Resource { count, ..resource })?;
         let index = self.index(operand, 0)?;
