@@ -1,6 +1,6 @@
 //! SM4/5 code that breaks a rule or a limit is refused with its cause. What good code computes is in `shaders/sm4`.
 
-use dxlate::{Error, ErrorKind, Options, Translation};
+use dxlate::{Error, ErrorKind, Feature, Options, Translation};
 
 fn translate(listing: &str) -> Result<Translation, Error> {
     dxlate::translate(&dxlate::assemble(listing).unwrap(), &Options::default())
@@ -76,4 +76,19 @@ fn streams_get_locations_of_their_own() {
         emit_stream m1";
     let outputs = translate(listing).unwrap().interface.outputs;
     assert_eq!(outputs.iter().map(|output| (output.location, output.width)).collect::<Vec<_>>(), [(1, 2), (2, 1), (3, 3)]);
+}
+
+#[test]
+fn feedback_needs_residency_only_if_it_is_read() {
+    let needs_residency = |status: &str| {
+        let code = format!(
+            "dcl_resource_texture2d (float,float,float,float) t0
+            ld_s r0.x, {status}, l(0, 1, 0, 0), t0.xxxx
+            check_access_fully_mapped r0.y, r0.y
+            store_raw u0.xy, l(0), r0.xyxx"
+        );
+        compute(&code).unwrap().interface.features.contains(Feature::ResourceResidency)
+    };
+    assert!(needs_residency("r0.y"));
+    assert!(!needs_residency("null"));
 }

@@ -84,7 +84,7 @@ fn statistic(line: &Line, stage: Stage) -> Option<(Statistic, u32)> {
         DclTessPartitioning => return Some((Statistic::Partitioning, field(fields::TESS_PARTITIONING))),
         DclTessDomain => return Some((Statistic::Domain, field(fields::TESS_DOMAIN))),
         _ if (DclInput..=DclOutputSiv).contains(&opcode) => Statistic::Declarations,
-        Ret | Else | Case | Default => Statistic::StaticFlow,
+        Ret | Break => Statistic::StaticFlow,
         If | Loop | Switch | RetC => Statistic::DynamicFlow,
         Cut | CutStream => Statistic::Cuts,
         Emit | EmitStream => Statistic::Emits,
