@@ -56,7 +56,10 @@ fn calls_that_double_at_each_level_meet_a_limit() {
 #[test]
 fn a_geometry_shader_cannot_take_large_patches() {
     let error = translate("gs_5_0\ndcl_inputprimitive patch16").unwrap_err();
-    assert_eq!(error.to_string().split(" (").next(), Some("unsupported: a geometry shader that takes patches of 16 points"));
+    assert_eq!(
+        error.to_string().split(" (").next(),
+        Some("unsupported: a geometry shader that takes patches of 16 points")
+    );
 }
 
 #[test]
@@ -75,7 +78,10 @@ fn streams_get_locations_of_their_own() {
         emit_stream m0
         emit_stream m1";
     let outputs = translate(listing).unwrap().interface.outputs;
-    assert_eq!(outputs.iter().map(|output| (output.location, output.width)).collect::<Vec<_>>(), [(1, 2), (2, 1), (3, 3)]);
+    assert_eq!(
+        outputs.iter().map(|output| (output.location, output.width)).collect::<Vec<_>>(),
+        [(1, 2), (2, 1), (3, 3)]
+    );
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Reading and writing resources and arrays.
 
-use super::declare::{dimension, stride};
+use super::declare::stride;
 use super::temps::{components, destination, word};
 use super::{Words, Writer};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::sm4::{File, Opcode, Operand, Select, fields};
+use crate::front::sm4::meanings::DIMENSIONS;
 use crate::ir::{Atomic, Flags, Inst, Level, Op, Resource, Storage, Value};
 use crate::{RegisterClass, ShaderModel};
 
@@ -187,7 +188,7 @@ impl<'a> Writer<'a> {
             _ => None,
         };
         let description =
-            resource.map(|resource| (dimension(resource.kind), stride(resource), self.return_types(resource)));
+            resource.map(|resource| (DIMENSIONS.code(resource.kind), stride(resource), self.return_types(resource)));
         let instruction = self.push(read.opcode, read.controls, &operands, &[]);
         instruction.texel_offset = read.texel_offset;
         if let Some((dimension, stride, return_types)) = description {

@@ -7,7 +7,8 @@ use super::{Words, Writer};
 use crate::error::{Result, bail, ensure};
 use crate::format::container::rdef;
 use crate::format::sm4::{File, Opcode, Operand, Select, fields};
-use crate::ir::{self, Array, Entry, Module, Op, Primitive, Resource, ResourceKind};
+use crate::front::sm4::meanings;
+use crate::ir::{self, Array, Entry, Module, Op, Resource, ResourceKind};
 use crate::{ComponentType, RegisterClass, Stage};
 
 /// What Direct3D allows in the immediate constant buffer, and in the indexable temps together.
@@ -114,26 +115,6 @@ impl Storage {
         let indices = [self.range_ids[index], resource.register.index];
         Operand::register(file, &indices[usize::from(!has_ranges)..], Select::None)
     }
-}
-
-/// A [`fields::DIMENSION`].
-pub(super) fn dimension(kind: ResourceKind) -> u32 {
-    use ResourceKind::*;
-    let kinds = [
-        TypedBuffer,
-        Texture1D,
-        Texture2D,
-        Texture2DMs,
-        Texture3D,
-        TextureCube,
-        Texture1DArray,
-        Texture2DArray,
-        Texture2DMsArray,
-        TextureCubeArray,
-        RawBuffer,
-        StructuredBuffer,
-    ];
-    kinds.iter().position(|&own| own == kind).map_or(0, |at| at as u32 + 1)
 }
 
 pub(super) fn stride(resource: &Resource) -> u32 {
@@ -271,7 +252,7 @@ impl<'a> Writer<'a> {
                 let samples = if kind.is_multisampled() { resource.size } else { 0 };
                 (
                     [DclResource, DclUavTyped],
-                    fields::DIMENSION.with(dimension(kind)) | fields::SAMPLE_COUNT.with(samples),
+                    fields::DIMENSION.with(meanings::DIMENSIONS.code(kind)) | fields::SAMPLE_COUNT.with(samples),
                 )
             }
         };
@@ -288,11 +269,11 @@ impl<'a> Writer<'a> {
         use Opcode::*;
         let mut declare = |opcode, controls, literals: &[u32]| _ = self.push(opcode, controls, &[], literals);
         let input_points = fields::CONTROL_POINTS.with(entry.input_vertices);
-        let domain = fields::TESS_DOMAIN.with(entry.domain.map_or(0, |domain| domain as u32 + 1));
+        let domain = fields::TESS_DOMAIN.with(entry.domain.map_or(0, |domain| meanings::DOMAINS.code(domain)));
         match entry.stage {
             Stage::Compute => declare(DclThreadGroup, 0, &entry.thread_group),
             Stage::Geometry => {
-                let primitive = [1, 2, 3, 6, 7][entry.input_primitive as usize];
+                let primitive = meanings::INPUT_PRIMITIVES.code(entry.input_primitive);
                 declare(DclInputPrimitive, fields::INPUT_PRIMITIVE.with(primitive), &[]);
                 if entry.instances > 1 || entry.instances == 1 && self.module.model.major >= 5 {
                     self.push(DclGsInstances, 0, &[], &[entry.instances]);
@@ -303,12 +284,9 @@ impl<'a> Writer<'a> {
                 declare(DclTessDomain, domain, &[]);
             }
             Stage::Hull => {
-                let output = match entry.output_primitive {
-                    Primitive::Points => 1,
-                    Primitive::Lines => 2,
-                    _ => 3 + u32::from(entry.counter_clockwise),
-                };
-                let partitioning = entry.partitioning.map_or(0, |partitioning| partitioning as u32 + 1);
+                let winds_back = entry.counter_clockwise && entry.output_primitive == ir::Primitive::Triangles;
+                let output = meanings::TESSELLATOR_OUTPUTS.code((entry.output_primitive, winds_back));
+                let partitioning = entry.partitioning.map_or(0, |kind| meanings::PARTITIONINGS.code(kind));
                 declare(HsDecls, 0, &[]);
                 declare(DclInputControlPointCount, input_points, &[]);
                 declare(DclOutputControlPointCount, fields::CONTROL_POINTS.with(entry.output_vertices), &[]);

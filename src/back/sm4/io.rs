@@ -6,6 +6,7 @@ use crate::Stage;
 use crate::error::{Result, bail, error};
 use crate::format::container::signature::Element;
 use crate::format::sm4::{File, Opcode, Operand, Select, fields};
+use crate::front::sm4::meanings::{INTERPOLATIONS, NAMES, SPECIAL_INPUTS, SPECIAL_OUTPUTS, TOPOLOGIES};
 use crate::ir::{Builtin, Inst, Interpolation, Module, Op, Port, Sampling};
 
 const INPUT: usize = 0;
@@ -47,14 +48,9 @@ impl<'a> Io<'a> {
         places.sort_by_key(|&(_, element, component)| (element.register, component));
         let found = match port.builtin {
             Some(builtin) => {
-                let slot = usize::from(port.slot);
-                let mut named = places.into_iter().filter(|(_, element, _)| names(element.system_value, builtin));
-                match builtin {
-                    Builtin::EdgeFactor | Builtin::InsideFactor => {
-                        named.find(|(_, element, _)| factor_slot(element) == slot)
-                    }
-                    _ => named.nth(slot + component),
-                }
+                let is_factor = matches!(builtin, Builtin::EdgeFactor | Builtin::InsideFactor);
+                let (slot, nth) = if is_factor { (port.slot, 0) } else { (0, usize::from(port.slot) + component) };
+                places.into_iter().filter(|(_, element, _)| meaning(element) == Some((builtin, slot))).nth(nth)
             }
             None => {
                 let first_location = match signature {
@@ -70,81 +66,31 @@ impl<'a> Io<'a> {
     }
 }
 
-/// Whether a `D3D_NAME` is `builtin`.
-fn names(system_value: u32, builtin: Builtin) -> bool {
-    use Builtin::*;
-    matches!(
-        (system_value, builtin),
-        (1, Position)
-            | (2, ClipDistance)
-            | (3, CullDistance)
-            | (4, Layer)
-            | (5, Viewport)
-            | (6, VertexId)
-            | (7, PrimitiveId)
-            | (8, InstanceId)
-            | (9, IsFrontFace)
-            | (10, SampleIndex)
-            | (11 | 13 | 15 | 16, EdgeFactor)
-            | (12 | 14, InsideFactor)
-    )
-}
-
-fn factor_slot(element: &Element) -> usize {
-    match element.system_value {
-        15 => 1,
-        16 => 0,
-        _ => element.semantic_index as usize,
-    }
-}
-
-/// The name in a declaration, where each tessellation factor has its own.
-fn declared_name(element: &Element) -> u32 {
-    match element.system_value {
-        11 => 11 + element.semantic_index,
-        12 => 15 + element.semantic_index,
-        13 => 17 + element.semantic_index,
-        name @ 14..=16 => name + 6,
-        name @ 0..=10 => name,
-        _ => 0,
-    }
+/// The system value that an element is, and its slot if it is a tessellation factor.
+fn meaning(element: &Element) -> Option<(Builtin, u8)> {
+    NAMES.meaning(fields::name_in_declaration(element))
 }
 
 /// The register of a system value that is not among the numbered ones.
 fn own_register(port: &Port, stage: Stage) -> Option<Operand> {
-    let (file, select) = match port.builtin? {
-        Builtin::PrimitiveId if !port.output && stage != Stage::Pixel => (File::PrimitiveId, Select::Scalar),
-        Builtin::InvocationId if stage == Stage::Hull => (File::OutputControlPointId, Select::Scalar),
-        Builtin::InvocationId => (File::GsInstanceId, Select::None),
-        Builtin::DomainLocation => (File::DomainPoint, Select::None),
-        Builtin::Coverage if port.output => (File::OutputCoverage, Select::Scalar),
-        Builtin::Coverage => (File::InputCoverage, Select::None),
-        Builtin::InnerCoverage => (File::InnerCoverage, Select::None),
-        Builtin::Depth => (File::Depth, Select::Scalar),
-        Builtin::DepthGreaterEqual => (File::DepthGreaterEqual, Select::Scalar),
-        Builtin::DepthLessEqual => (File::DepthLessEqual, Select::Scalar),
-        Builtin::StencilRef => (File::StencilRef, Select::Scalar),
-        Builtin::ThreadId => (File::ThreadId, Select::None),
-        Builtin::GroupId => (File::GroupId, Select::None),
-        Builtin::ThreadInGroup => (File::ThreadIdInGroup, Select::None),
-        Builtin::ThreadInGroupFlat => (File::FlatThreadIdInGroup, Select::None),
-        _ => return None,
+    let files = if port.output { &SPECIAL_OUTPUTS[..] } else { &SPECIAL_INPUTS };
+    let file = match files.iter().find(|&&(_, builtin)| Some(builtin) == port.builtin)?.0 {
+        File::PrimitiveId if stage == Stage::Pixel => return None,
+        File::GsInstanceId if stage == Stage::Hull => File::OutputControlPointId,
+        file => file,
     };
-    Some(Operand::register(file, &[], select))
+    let is_scalar = port.output || matches!(file, File::PrimitiveId | File::OutputControlPointId);
+    Some(Operand::register(file, &[], if is_scalar { Select::Scalar } else { Select::None }))
 }
 
 fn interpolation_mode(port: &Port) -> u32 {
-    let is_screen_linear =
-        port.interpolation == Interpolation::NoPerspective || port.builtin == Some(Builtin::Position);
-    match (is_screen_linear, port.sampling) {
-        _ if !port.ty.scalar().is_float() || port.interpolation == Interpolation::Flat => 1,
-        (false, Sampling::Center) => 2,
-        (false, Sampling::Centroid) => 3,
-        (true, Sampling::Center) => 4,
-        (true, Sampling::Centroid) => 5,
-        (false, Sampling::Sample) => 6,
-        (true, Sampling::Sample) => 7,
-    }
+    INTERPOLATIONS.code(match port.interpolation {
+        _ if port.builtin == Some(Builtin::Position) => (Interpolation::NoPerspective, port.sampling),
+        Interpolation::Perspective | Interpolation::NoPerspective if port.ty.scalar().is_float() => {
+            (port.interpolation, port.sampling)
+        }
+        _ => (Interpolation::Flat, Sampling::Center),
+    })
 }
 
 /// A declaration of some components of one register.
@@ -287,7 +233,7 @@ impl Writer<'_> {
             if self.module.model.major >= 5 {
                 self.emit(Opcode::DclStream, &[Operand::register(File::Stream, &[stream], Select::None)]);
             }
-            let topology = 1 + 2 * self.module.entries[0].output_primitive as u32;
+            let topology = TOPOLOGIES.code(self.module.entries[0].output_primitive);
             self.push(Opcode::DclOutputTopology, fields::OUTPUT_TOPOLOGY.with(topology), &[], &[]);
             let own = outputs.iter().filter(|output| u32::from(output.stream) == stream);
             own.for_each(|output| self.declare_register(output));
@@ -300,7 +246,11 @@ impl Writer<'_> {
         use Opcode::*;
         let (entry, stage, mut register) = (&self.module.entries[0], self.module.stage, declaration.register);
         let element = declaration.element.map(|(signature, element)| &self.io.signatures[signature][element]);
-        let name = element.map_or(0, declared_name);
+        let name = element.map_or(0, fields::name_in_declaration);
+        let is_generated = element.and_then(meaning).is_some_and(|(builtin, _)| {
+            use Builtin::*;
+            matches!(builtin, VertexId | InstanceId | PrimitiveId | IsFrontFace | SampleIndex)
+        });
         if register.rank == 2 {
             let is_output = register.file == File::OutputControlPoint;
             register.words[0] = if is_output { entry.output_vertices } else { entry.input_vertices };
@@ -314,15 +264,14 @@ impl Writer<'_> {
             _ => [DclInput, DclInputSgv, DclInputSiv],
         };
         let mode = if opcodes[0] == DclInputPs { fields::INTERPOLATION.with(declaration.mode) } else { 0 };
-        match name {
-            _ if is_control_point || name == 0 => self.push(opcodes[0], mode, &[register], &[]),
-            6..=10 => self.push(opcodes[1], mode, &[register], &[name]),
-            _ => self.push(opcodes[2], mode, &[register], &[name]),
-        };
+        if is_control_point || name == 0 {
+            self.push(opcodes[0], mode, &[register], &[]);
+        } else {
+            self.push(opcodes[if is_generated { 1 } else { 2 }], mode, &[register], &[name]);
+        }
     }
 }
 
 fn is_output(file: File) -> bool {
-    use File::*;
-    matches!(file, Output | Depth | DepthGreaterEqual | DepthLessEqual | OutputCoverage | StencilRef)
+    file == File::Output || SPECIAL_OUTPUTS.iter().any(|&(own, _)| own == file)
 }

@@ -3,7 +3,8 @@
 use super::{Line, Writer};
 use crate::format::container::requirements::Requirement;
 use crate::format::sm4::{File, Instruction, Opcode, fields};
-use crate::ir::Op;
+use crate::front::sm4::meanings::{INTERPOLATIONS, NAMES, PATCH};
+use crate::ir::{Builtin, Op, Sampling};
 use crate::{RegisterClass, ShaderModel, Stage};
 
 /// The first model that has an instruction. Raw and structured memory is optional in SM4.
@@ -75,7 +76,7 @@ fn statistic(line: &Line, stage: Stage) -> Option<(Statistic, u32)> {
         DclMaxOut => return Some((Statistic::MaxVertices, literals[0])),
         DclGsInstances => return Some((Statistic::GsInstances, literals[0])),
         DclInputControlPointCount if stage == Stage::Hull => {
-            return Some((Statistic::InputPrimitive, 7 + field(fields::CONTROL_POINTS)));
+            return Some((Statistic::InputPrimitive, PATCH + field(fields::CONTROL_POINTS)));
         }
         DclInputControlPointCount | DclOutputControlPointCount => {
             return Some((Statistic::ControlPoints, field(fields::CONTROL_POINTS)));
@@ -116,11 +117,16 @@ fn statistic(line: &Line, stage: Stage) -> Option<(Statistic, u32)> {
     Some((counted, 1))
 }
 
+/// The system value that a declaration names.
+fn named(line: &Line) -> Option<Builtin> {
+    let name = line.literals.first().filter(|_| line.instruction.opcode.names_system_value())?;
+    NAMES.meaning(*name).map(|(builtin, _)| builtin)
+}
+
 fn runs_per_sample(line: &Line) -> bool {
-    const SAMPLE_INDEX: u32 = 10;
-    let Line { instruction, literals, .. } = line;
-    (Opcode::DclInputPs..=Opcode::DclInputPsSiv).contains(&instruction.opcode)
-        && (instruction.get(fields::INTERPOLATION) >= 6 || literals[..] == [SAMPLE_INDEX])
+    let mode = INTERPOLATIONS.meaning(line.instruction.get(fields::INTERPOLATION));
+    (Opcode::DclInputPs..=Opcode::DclInputPsSiv).contains(&line.instruction.opcode)
+        && (matches!(mode, Some((_, Sampling::Sample))) || named(line) == Some(Builtin::SampleIndex))
 }
 
 impl Writer<'_> {
@@ -150,14 +156,17 @@ impl Writer<'_> {
         let (module, mut bits) = (self.module, 0);
         let (stage, model) = (module.stage, module.model);
         let mut require = |requirement: Requirement, needed: bool| bits |= requirement.bit() * u64::from(needed);
-        for Line { instruction, operands, literals } in &self.lines {
+        for line @ Line { instruction, operands, .. } in &self.lines {
             let (opcode, file) = (instruction.opcode, operands.first().map(|operand| operand.file));
-            let sets_layer = opcode == DclOutputSiv && matches!(literals[..], [4 | 5]);
+            let sets_layer = opcode == DclOutputSiv && matches!(named(line), Some(Builtin::Layer | Builtin::Viewport));
             require(Requirement::Doubles, opcode.info().operands.contains(&b'd'));
             require(Requirement::DoubleExtensions, (DDiv..=UtoD).contains(&opcode) && opcode != Msad);
             require(Requirement::ShaderExtensions, opcode == Msad);
             require(Requirement::TiledResources, opcode >= Gather4S);
-            require(Requirement::RawBuffersInSm4, model.major == 4 && uses_raw_memory(opcode));
+            require(
+                Requirement::RawBuffersInSm4,
+                model.major == 4 && stage != Stage::Compute && uses_raw_memory(opcode),
+            );
             require(Requirement::StencilRef, file == Some(File::StencilRef));
             require(Requirement::InnerCoverage, file == Some(File::InnerCoverage));
             require(Requirement::LayerFromAnyStage, sets_layer && stage != Stage::Geometry);

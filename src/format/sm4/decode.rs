@@ -7,6 +7,9 @@ use crate::format::Span;
 
 const EXTENDED: u32 = 1 << 31;
 const CONTROLS: u32 = 0x00ff_f800;
+const MAX_WORDS: usize = 1 << 22;
+/// How many records of each kind keep their memory for the next program.
+const KEPT: usize = 1 << 16;
 
 /// The words of one instruction that are still to be read.
 struct Words<'a>(&'a [[u8; 4]]);
@@ -22,6 +25,11 @@ impl Words<'_> {
     }
 }
 
+fn empty<T>(records: &mut Vec<T>) {
+    records.clear();
+    records.shrink_to(KEPT);
+}
+
 impl Program {
     /// Replaces the contents with those of a `SHDR` or `SHEX` chunk. The memory is kept and used again.
     pub(crate) fn decode(&mut self, chunk: Span) -> Result<()> {
@@ -34,13 +42,14 @@ impl Program {
             return Err(error!(Invalid, "DXBC has no shader model {model}").at(chunk.offset));
         }
         let body = chunk.slice(8, (length as usize).wrapping_sub(2).saturating_mul(4), "the program")?;
+        ensure!(length as usize <= MAX_WORDS, Limit, "the program is longer than {MAX_WORDS} words");
 
         let Self { stage: own_stage, model: own_model, instructions, operands, relatives, literals } = self;
         (*own_stage, *own_model) = (stage, model);
-        instructions.clear();
-        operands.clear();
-        relatives.clear();
-        literals.clear();
+        empty(instructions);
+        empty(operands);
+        empty(relatives);
+        empty(literals);
 
         let (mut words, _) = body.bytes.as_chunks();
         while !words.is_empty() {

@@ -1,6 +1,7 @@
 //! The bit fields of an opcode token and the enumerations in declarations, with FXC's words for their values.
 
 use super::Opcode;
+use crate::format::container::signature::Element;
 
 /// Some bits of an opcode token.
 #[derive(Clone, Copy, Debug)]
@@ -106,6 +107,26 @@ pub(super) const SYSTEM_VALUES: [&str; 23] = [
     "finalTriVeq0EdgeTessFactor", "finalTriWeq0EdgeTessFactor", "finalTriInsideTessFactor", "finalLineDetailTessFactor",
     "finalLineDensityTessFactor",
 ];
+
+/// The `D3D_NAME` and the semantic index of each tessellation factor, in the order of [`SYSTEM_VALUES`].
+const FACTORS: [(u32, u32); 12] =
+    [(11, 0), (11, 1), (11, 2), (11, 3), (12, 0), (12, 1), (13, 0), (13, 1), (13, 2), (14, 0), (15, 1), (16, 0)];
+/// Below this, declarations and signatures number the system values alike.
+const FIRST_FACTOR: u32 = 11;
+
+/// The `D3D_NAME` and the semantic index that a signature has for the name in a declaration.
+pub(crate) fn name_in_signature(name: u32) -> (u32, u32) {
+    name.checked_sub(FIRST_FACTOR).and_then(|factor| FACTORS.get(factor as usize).copied()).unwrap_or((name, 0))
+}
+
+/// The name that a declaration gives to a signature element; 0 if it has none.
+pub(crate) fn name_in_declaration(element: &Element) -> u32 {
+    let Element { system_value, semantic_index, .. } = *element;
+    let mut factors = (FIRST_FACTOR..).zip(FACTORS).filter(|(_, factor)| factor.0 == system_value);
+    // A factor that is alone of its kind needs no index.
+    let factor = factors.clone().find(|(_, factor)| factor.1 == semantic_index).or(factors.next());
+    if system_value < FIRST_FACTOR { system_value } else { factor.map_or(0, |(name, _)| name) }
+}
 
 impl Opcode {
     /// Whether the token has the [`SATURATE`] and [`PRECISE`] fields.

@@ -105,7 +105,7 @@ impl<'a> Signatures<'a> {
             let register = operand.rank.checked_sub(1).map_or(u32::MAX, |last| operand.words[usize::from(last)]);
             let (system_value, semantic_index) = match (own_file, program.literals(instruction)) {
                 (Some(row), _) => (row.0, 0),
-                (_, &[name]) => signature_system_value(name),
+                (_, &[name]) => fields::name_in_signature(name),
                 _ if table == 1 && program.stage == Stage::Pixel => (64, register),
                 _ => (0, register),
             };
@@ -135,19 +135,6 @@ impl<'a> Signatures<'a> {
             signatures.0[1] = signatures.0[0].clone();
         }
         signatures
-    }
-}
-
-/// The `D3D_NAME` and semantic index for a name in a declaration, where each tessellation factor has its own.
-fn signature_system_value(name: u32) -> (u32, u32) {
-    match name {
-        11..=14 => (11, name - 11),
-        15..=16 => (12, name - 15),
-        17..=19 => (13, name - 17),
-        20 => (14, 0),
-        21 => (15, 1),
-        22 => (16, 0),
-        _ => (name, 0),
     }
 }
 

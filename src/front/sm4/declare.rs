@@ -1,11 +1,9 @@
 //! Declarations of resources, arrays, subroutines and the stage's own state.
 
-use super::Translator;
+use super::{Translator, meanings};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::sm4::{File, Instruction, Opcode, Operand, fields};
-use crate::ir::{
-    Array, ArrayId, Domain, Partitioning, Primitive, Resource, ResourceId, ResourceKind, Scalar, Storage, Type, Value,
-};
+use crate::ir::{Array, ArrayId, Resource, ResourceId, ResourceKind, Scalar, Storage, Type, Value};
 use crate::{ComponentType, Register, RegisterClass};
 
 const MAX_DECLARATIONS: usize = 1 << 14;
@@ -62,19 +60,8 @@ impl Declarations {
 
 /// A texture or typed buffer of a [`fields::DIMENSION`] and a return type token.
 pub(super) fn typed_resource(register: Register, dimension: u32, return_types: u32) -> Result<Resource> {
-    use ResourceKind::*;
-    let kind = match dimension {
-        1 => TypedBuffer,
-        2 => Texture1D,
-        3 => Texture2D,
-        4 => Texture2DMs,
-        5 => Texture3D,
-        6 => TextureCube,
-        7 => Texture1DArray,
-        8 => Texture2DArray,
-        9 => Texture2DMsArray,
-        10 => TextureCubeArray,
-        _ => bail!(Invalid, "{register} cannot have the dimension {dimension}"),
+    let Some(kind) = meanings::DIMENSIONS.meaning(dimension).filter(|kind| !kind.is_untyped()) else {
+        bail!(Invalid, "{register} cannot have the dimension {dimension}")
     };
     let component_type = match return_types & 15 {
         1 | 2 | 5 => ComponentType::Float,
@@ -200,9 +187,8 @@ impl Translator<'_> {
 
     fn declare_state(&mut self, instruction: &Instruction) -> Result<()> {
         use Opcode::*;
-        use Primitive::*;
         let opcode = instruction.opcode;
-        let bad = || Err(error!(Invalid, "{opcode} has a value that does not exist"));
+        let bad = || error!(Invalid, "{opcode} has a value that does not exist");
         match opcode {
             DclGlobalFlags => {
                 self.precise = !instruction.has(fields::REFACTORING_ALLOWED);
@@ -215,48 +201,32 @@ impl Translator<'_> {
             DclInputControlPointCount => self.b.entry().input_vertices = instruction.get(fields::CONTROL_POINTS),
             DclOutputControlPointCount => self.b.entry().output_vertices = instruction.get(fields::CONTROL_POINTS),
             DclInputPrimitive => {
-                // Vulkan has no patches here. Those that are the size of a primitive can be drawn as one.
-                let primitive = match instruction.get(fields::INPUT_PRIMITIVE) {
-                    1 | 8 => Points,
-                    2 | 9 => Lines,
-                    3 | 10 => Triangles,
-                    6 | 11 => LinesAdjacency,
-                    7 | 13 => TrianglesAdjacency,
-                    code @ 12..=39 => bail!(Unsupported, "a geometry shader that takes patches of {} points", code - 7),
-                    _ => return bad(),
-                };
+                let code = instruction.get(fields::INPUT_PRIMITIVE);
+                let primitive = meanings::INPUT_PRIMITIVES.meaning(code).ok_or_else(|| {
+                    match code.saturating_sub(meanings::PATCH) {
+                        size @ 1..=32 => error!(Unsupported, "a geometry shader that takes patches of {size} points"),
+                        _ => bad(),
+                    }
+                })?;
                 let entry = self.b.entry();
                 (entry.input_primitive, entry.input_vertices) = (primitive, primitive.vertices());
             }
             DclOutputTopology => {
-                self.b.entry().output_primitive = match instruction.get(fields::OUTPUT_TOPOLOGY) {
-                    1 => Points,
-                    3 => Lines,
-                    5 => Triangles,
-                    _ => return bad(),
-                }
+                let topology = meanings::TOPOLOGIES.meaning(instruction.get(fields::OUTPUT_TOPOLOGY));
+                self.b.entry().output_primitive = topology.ok_or_else(bad)?;
             }
             DclTessDomain => {
-                let domains = [None, Some(Domain::Isolines), Some(Domain::Triangles), Some(Domain::Quads)];
-                self.b.entry().domain = domains[instruction.get(fields::TESS_DOMAIN) as usize];
+                let domain = meanings::DOMAINS.meaning(instruction.get(fields::TESS_DOMAIN));
+                self.b.entry().domain = Some(domain.ok_or_else(bad)?);
             }
             DclTessPartitioning => {
-                self.b.entry().partitioning = Some(match instruction.get(fields::TESS_PARTITIONING) {
-                    1 => Partitioning::Integer,
-                    2 => Partitioning::Pow2,
-                    3 => Partitioning::FractionalOdd,
-                    4 => Partitioning::FractionalEven,
-                    _ => return bad(),
-                })
+                let partitioning = meanings::PARTITIONINGS.meaning(instruction.get(fields::TESS_PARTITIONING));
+                self.b.entry().partitioning = Some(partitioning.ok_or_else(bad)?);
             }
             DclTessOutputPrimitive => {
-                let entry = self.b.entry();
-                (entry.output_primitive, entry.counter_clockwise) = match instruction.get(fields::TESS_OUTPUT) {
-                    1 => (Points, false),
-                    2 => (Lines, false),
-                    code @ (3 | 4) => (Triangles, code == 4),
-                    _ => return bad(),
-                }
+                let (output, entry) = (instruction.get(fields::TESS_OUTPUT), self.b.entry());
+                (entry.output_primitive, entry.counter_clockwise) =
+                    meanings::TESSELLATOR_OUTPUTS.meaning(output).ok_or_else(bad)?;
             }
             // Temps and phase instances are counted beforehand, and a function body has its label.
             _ => {}

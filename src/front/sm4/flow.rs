@@ -70,6 +70,7 @@ impl Translator<'_> {
     /// Inlines the routine at `start`.
     pub(super) fn inline(&mut self, start: usize) -> Result<()> {
         ensure!(self.flow.call_depth < MAX_CALL_DEPTH, Limit, "calls are nested more than {MAX_CALL_DEPTH} deep");
+        self.spend(1)?;
         self.flow.call_depth += 1;
         let body = self.b.begin_block();
         self.run(start, Some(body))?;

@@ -4,6 +4,7 @@
 //! their ports when the shader returns or emits. A register with a computed number is a choice among those in range.
 
 use super::Translator;
+use super::meanings::{INTERPOLATIONS, NAMES, SPECIAL_OUTPUTS};
 use super::operand::{Packed, picks, written};
 use crate::Stage;
 use crate::error::{Result, bail, ensure};
@@ -15,15 +16,6 @@ use crate::ir::{Builder, Builtin, Interpolation, Lane, Op, Port, PortId, Samplin
 pub(super) const REGISTERS: usize = 32;
 const STREAMS: usize = 4;
 const MAX_DISTANCES: u32 = 8;
-
-/// The outputs that are files of their own. Their variables follow those of `o#`.
-const SPECIAL_OUTPUTS: [(File, Builtin); 5] = [
-    (File::Depth, Builtin::Depth),
-    (File::DepthGreaterEqual, Builtin::DepthGreaterEqual),
-    (File::DepthLessEqual, Builtin::DepthLessEqual),
-    (File::OutputCoverage, Builtin::Coverage),
-    (File::StencilRef, Builtin::StencilRef),
-];
 
 /// A set of numbered registers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +47,7 @@ pub(super) struct Io<'a> {
     indexable: [u32; 2 + STREAMS],
     /// Each output port, with the variable for its first component.
     stores: Vec<(Bank, PortId, Var)>,
+    /// The variables of `o#`, then those of the special outputs.
     output_vars: Var,
     patch_vars: Var,
     /// What `o#` means here.
@@ -91,6 +84,11 @@ impl<'a> Io<'a> {
     fn elements(&self, bank: Bank) -> impl Iterator<Item = &Element<'a>> {
         let stream = if let Bank::Output(stream) = bank { stream.into() } else { 0 };
         self.signatures[bank.index().min(2)].iter().filter(move |element| element.stream == stream)
+    }
+
+    /// The first element that has some of the components `mask` of `register`.
+    fn element_at(&self, bank: Bank, register: usize, mask: u8) -> Option<Element<'a>> {
+        self.elements(bank).find(|element| element.register as usize == register && element.mask & mask != 0).cloned()
     }
 
     fn register_count(&self, bank: Bank) -> u32 {
@@ -154,31 +152,22 @@ fn stream_number(stream: &Operand) -> Result<u8> {
     Ok(stream.words[0] as u8)
 }
 
-/// What a `D3D_NAME` is at this place. Elsewhere a system value is an ordinary one that is passed along.
-fn builtin(element: &Element, stage: Stage, bank: Bank) -> Option<(Builtin, u32)> {
+/// The system value that an element is at this place, and its slot. Elsewhere it is an ordinary value, passed along.
+fn builtin(element: &Element, stage: Stage, bank: Bank) -> Option<(Builtin, u8)> {
     use Stage::*;
+    let (builtin, slot) = NAMES.meaning(fields::name_in_declaration(element))?;
     let (is_input, is_output) = (bank == Bank::Input, matches!(bank, Bank::Output(_)));
-    let is_varying = is_input && stage != Vertex || is_output && stage != Pixel;
-    let meets_rasterizer = is_input && stage == Pixel || is_output && matches!(stage, Vertex | Domain | Geometry);
-    let builtin = match element.system_value {
-        1 if is_varying => Builtin::Position,
-        2 if is_varying => Builtin::ClipDistance,
-        3 if is_varying => Builtin::CullDistance,
-        4 if meets_rasterizer => Builtin::Layer,
-        5 if meets_rasterizer => Builtin::Viewport,
-        6 if is_input && stage == Vertex => Builtin::VertexId,
-        7 if meets_rasterizer && matches!(stage, Pixel | Geometry) => Builtin::PrimitiveId,
-        8 if is_input && stage == Vertex => Builtin::InstanceId,
-        9 if is_input && stage == Pixel => Builtin::IsFrontFace,
-        10 if is_input && stage == Pixel => Builtin::SampleIndex,
-        _ if bank != Bank::Patch => return None,
-        11 | 13 => return Some((Builtin::EdgeFactor, element.semantic_index)),
-        12 | 14 => return Some((Builtin::InsideFactor, element.semantic_index)),
-        15 => return Some((Builtin::EdgeFactor, 1)),
-        16 => Builtin::EdgeFactor,
-        _ => return None,
+    let applies = match builtin {
+        Builtin::VertexId | Builtin::InstanceId => is_input && stage == Vertex,
+        Builtin::IsFrontFace | Builtin::SampleIndex => is_input && stage == Pixel,
+        Builtin::PrimitiveId => is_input && stage == Pixel || is_output && stage == Geometry,
+        Builtin::Layer | Builtin::Viewport => {
+            is_input && stage == Pixel || is_output && matches!(stage, Vertex | Domain | Geometry)
+        }
+        Builtin::EdgeFactor | Builtin::InsideFactor => bank == Bank::Patch,
+        _ => is_input && stage != Vertex || is_output && stage != Pixel,
     };
-    Some((builtin, 0))
+    applies.then_some((builtin, slot))
 }
 
 impl<'a> Translator<'a> {
@@ -209,8 +198,8 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Makes the port for an element. `interpolation` is a [`fields::INTERPOLATION`].
-    fn bind(&mut self, bank: Bank, element: &Element, interpolation: u32) -> Result<()> {
+    /// Makes the port for an element. `mode` is a [`fields::INTERPOLATION`].
+    fn bind(&mut self, bank: Bank, element: &Element, mode: u32) -> Result<()> {
         let (stage, register) = (self.program.stage, element.register as usize);
         let mut components = element.mask.trailing_zeros() as usize..element.mask.ilog2() as usize + 1;
         let is_free = self.io.cells[bank.index()][register][components.clone()].iter().all(Option::is_none);
@@ -218,21 +207,15 @@ impl<'a> Translator<'a> {
 
         let output = matches!(bank, Bank::Output(_)) || bank == Bank::Patch && stage == Stage::Hull;
         let scalar = if matches!(element.component_type, 1 | 2) { Scalar::I32 } else { Scalar::F32 };
+        let (interpolation, sampling) =
+            INTERPOLATIONS.meaning(mode).unwrap_or((Interpolation::Perspective, Sampling::Center));
         let mut port = Port {
             output,
             component: components.start as u8,
             signed: element.component_type == 2,
             per_primitive: bank == Bank::Patch,
-            interpolation: match interpolation {
-                1 => Interpolation::Flat,
-                4 | 5 | 7 => Interpolation::NoPerspective,
-                _ => Interpolation::Perspective,
-            },
-            sampling: match interpolation {
-                3 | 5 => Sampling::Centroid,
-                6 | 7 => Sampling::Sample,
-                _ => Sampling::Center,
-            },
+            interpolation,
+            sampling,
             stream: element.stream as u8,
             // Only stream output asks for names.
             semantic: if output && stage != Stage::Pixel { element.semantic.to_string() } else { String::new() },
@@ -255,9 +238,9 @@ impl<'a> Translator<'a> {
                 }
                 _ => components.end = first + 1,
             }
-            let fits = slot.saturating_add(components.len() as u32) as usize <= builtin.array_len().unwrap_or(4);
+            let fits = usize::from(slot) + components.len() <= builtin.array_len().unwrap_or(4);
             ensure!(fits, Invalid, "the signature has too many of {builtin:?}");
-            port = Port { builtin: Some(builtin), slot: slot as u8, location: 0, component: 0, signed: false, ..port };
+            port = Port { builtin: Some(builtin), slot, location: 0, component: 0, signed: false, ..port };
         }
         let id = self.b.add_port(port);
         for component in components {
@@ -270,10 +253,10 @@ impl<'a> Translator<'a> {
     }
 
     /// How many clip distances, or cull distances, lie before `element`.
-    fn distances_before(&self, bank: Bank, element: &Element) -> u32 {
+    fn distances_before(&self, bank: Bank, element: &Element) -> u8 {
         let place = |element: &Element| (element.register, element.mask.trailing_zeros());
         let before = |other: &&Element| other.system_value == element.system_value && place(other) < place(element);
-        self.io.elements(bank).filter(before).map(|other| other.mask.count_ones()).sum::<u32>().min(MAX_DISTANCES)
+        self.io.elements(bank).filter(before).map(|other| other.mask.count_ones()).sum::<u32>().min(MAX_DISTANCES) as u8
     }
 
     pub(super) fn declare_io(&mut self, operand: &Operand) -> Result<()> {
@@ -287,23 +270,25 @@ impl<'a> Translator<'a> {
         let Some(bank) = self.io.bank(operand.file) else { return Ok(()) };
         let register = register_number(operand)?;
         let has_mode = (Opcode::DclInputPs..=Opcode::DclInputPsSiv).contains(&instruction.opcode);
-        let interpolation = if has_mode { instruction.get(fields::INTERPOLATION) } else { 0 };
+        let mode = if has_mode { instruction.get(fields::INTERPOLATION) } else { 0 };
         let name = if instruction.opcode.names_system_value() { self.literals::<1>()?[0] } else { 0 };
-        for component in (0..4).filter(|component| operand.select.mask() >> component & 1 != 0) {
-            if self.io.cells[bank.index()][register][component].is_some() {
-                continue;
+        // Components that the signature leaves out link to nothing: they read 0, and what is written to them is lost.
+        let mut rest = operand.select.mask();
+        while let Some(mut element) = self.io.element_at(bank, register, rest) {
+            rest &= !element.mask;
+            if name != 0 && element.system_value == 0 {
+                (element.system_value, element.semantic_index) = fields::name_in_signature(name);
             }
-            let covers =
-                |element: &&Element| element.register as usize == register && element.mask >> component & 1 != 0;
-            let Some(mut element) = self.io.elements(bank).find(covers).cloned() else {
-                let (file, letter) = (operand.file.name(), ["x", "y", "z", "w"][component]);
-                bail!(Invalid, "{file}{register}.{letter} is declared, but is not in the signature")
-            };
-            if (1..=10).contains(&name) {
-                element.system_value = name;
+            if self.io.cells[bank.index()][register][element.mask.trailing_zeros() as usize].is_none() {
+                self.bind(bank, &element, mode)?;
             }
-            self.bind(bank, &element, interpolation)?;
         }
+        ensure!(
+            rest == 0 || rest != operand.select.mask(),
+            Invalid,
+            "{}{register} is not in the signature",
+            operand.file.name()
+        );
         Ok(())
     }
 
@@ -357,6 +342,7 @@ impl<'a> Translator<'a> {
             return Ok(read_register(self, register_number(source)?));
         }
         let index = self.index(source, dimension)?;
+        self.spend(REGISTERS)?;
         let mut chosen = picks.map(|_| Lane::ZERO);
         for register in self.io.candidates(bank) {
             let is_it = self.b.op_imm(Op::IEq, index, register as u64);
@@ -392,6 +378,7 @@ impl<'a> Translator<'a> {
         lanes: &[Lane],
     ) -> Result<()> {
         let index = self.index(destination, 0)?;
+        self.spend(REGISTERS)?;
         for register in self.io.candidates(self.io.output_bank) {
             let is_it = self.b.op_imm(Op::IEq, index, register as u64);
             if self.b.module.constant(is_it) == Some(0) {
@@ -431,6 +418,9 @@ impl<'a> Translator<'a> {
 
     /// Stores the variables of a bank to its ports.
     pub(super) fn flush(&mut self, bank: Bank, vertex: Value) {
+        if !self.b.is_reachable() {
+            return;
+        }
         for &(_, port, var) in self.io.stores.iter().filter(|&&(own, ..)| own == bank) {
             let value = self.b.get(var, self.b.port(port).ty);
             self.b.store_port(port, vertex, value);

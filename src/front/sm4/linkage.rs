@@ -3,8 +3,8 @@
 //! - `b14` has two rows for each interface slot: its `this[]` register, then its function table's number in x.
 //! - An instance names its data by register number, which indexes the arrays at `b15`, `t127` and `s16`.
 
-use super::Translator;
 use super::declare::{Declared, typed_resource};
+use super::{Translator, meanings};
 use crate::error::{Result, bail, error};
 use crate::format::sm4::{File, Operand};
 use crate::ir::{Op, Resource, ResourceId, ResourceKind, Scalar, Usage, Value};
@@ -50,11 +50,10 @@ impl<'a> Translator<'a> {
             file => bail!(Invalid, "the number of a {} register cannot be computed", file.name()),
         };
         let (dimension, stride, return_types) = self.instruction.described_resource();
-        let resource = match (operand.file, dimension) {
+        let resource = match (operand.file, meanings::DIMENSIONS.meaning(dimension)) {
             (File::ConstantBuffer, _) => Resource::new(register, ResourceKind::ConstantBuffer),
             (File::Sampler, _) => Resource::new(register, ResourceKind::Sampler),
-            (_, 11) => Resource::new(register, ResourceKind::RawBuffer),
-            (_, 12) => Resource { size: stride, ..Resource::new(register, ResourceKind::StructuredBuffer) },
+            (_, Some(kind)) if kind.is_untyped() => Resource { size: stride, ..Resource::new(register, kind) },
             _ => typed_resource(register, dimension, return_types)?,
         };
         let resource = self.linked(Resource { count, ..resource })?;

@@ -65,6 +65,7 @@ impl Translator<'_> {
                 File::Null | File::IndexableTemp | File::Uav | File::Shared => continue,
                 _ => (self.io.output(destination), 1),
             };
+            self.spend(registers - 1)?;
             let first = first.map_err(|error| error.at(instruction.offset as usize))?;
             for component in (0..4).filter(|component| written(destination) >> component & 1 != 0) {
                 let scalar = match letter {

@@ -11,6 +11,7 @@ mod hull;
 mod io;
 mod linkage;
 mod loops;
+pub(crate) mod meanings;
 mod memory;
 mod operand;
 mod texture;
@@ -23,7 +24,7 @@ use crate::ir::{Builder, Denormals, Entry, Flags, Value, Var};
 
 const MAX_TEMPS: u32 = 4096;
 /// The most instructions that are visited, counting each inlined copy and each look ahead through a loop.
-const MAX_STEPS: usize = 1 << 22;
+const MAX_STEPS: usize = 1 << 21;
 
 /// Builds the module for a container with SM4/5 code. `program` only lends its memory.
 pub(crate) fn translate(container: Container, program: &mut Program, b: &mut Builder) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Reading sources and writing destinations.
 
 use super::Translator;
+use super::meanings::SPECIAL_INPUTS;
 use crate::error::{Result, bail, ensure};
 use crate::format::sm4::{File, Operand, Select, fields};
 use crate::ir::{Bounds, Builtin, Lane, Op, Scalar, Value, Var};
@@ -154,17 +155,10 @@ impl Translator<'_> {
                 let mask = self.b.reinterpret(covered, Scalar::I32);
                 self.b.op_imm(Op::And, mask, 1)
             }
-            file => self.b.system_value(match file {
-                File::PrimitiveId => Builtin::PrimitiveId,
-                File::OutputControlPointId | File::GsInstanceId => Builtin::InvocationId,
-                File::DomainPoint => Builtin::DomainLocation,
-                File::InputCoverage => Builtin::Coverage,
-                File::ThreadId => Builtin::ThreadId,
-                File::GroupId => Builtin::GroupId,
-                File::ThreadIdInGroup => Builtin::ThreadInGroup,
-                File::FlatThreadIdInGroup => Builtin::ThreadInGroupFlat,
-                _ => bail!(Invalid, "{} cannot read the register {}", self.instruction.opcode, file.name()),
-            }),
+            file => match SPECIAL_INPUTS.iter().find(|&&(own, _)| own == file) {
+                Some(&(_, builtin)) => self.b.system_value(builtin),
+                None => bail!(Invalid, "{} cannot read the register {}", self.instruction.opcode, file.name()),
+            },
         };
         Ok(picks.map(|i| self.b.lane(register, i)))
     }
