@@ -2,6 +2,8 @@
 
 use crate::format::sm1::{Opcode, Reg, Relative};
 
+/// How far back a step is compared with others, which keeps the time linear.
+pub(super) const REACH: usize = 128;
 pub(super) const ALL: u8 = 0xf;
 pub(super) const IDENTITY: [u8; 4] = [0, 1, 2, 3];
 
@@ -187,6 +189,12 @@ pub(super) struct Code {
 }
 
 impl Code {
+    /// The latest steps, last first, back to flow control or to one that writes any of `sources`.
+    pub fn since_change(&self, sources: &[Operand]) -> impl Iterator<Item = &Step> {
+        let keeps = |step: &&Step| !step.is_flow() && sources.iter().all(|source| source.place != step.dst);
+        self.steps.iter().rev().take(REACH).take_while(keeps)
+    }
+
     pub fn temp(&mut self, variable: bool) -> Place {
         self.variable.push(variable);
         Place::Temp(self.variable.len() - 1)

@@ -120,7 +120,7 @@ impl Selector<'_> {
         }
     }
 
-    fn flow_step(&mut self, opcode: Opcode, sources: &[Operand]) {
+    pub fn flow_step(&mut self, opcode: Opcode, sources: &[Operand]) {
         self.code.steps.push(Step::new(opcode, Place::None, 0, sources));
     }
 

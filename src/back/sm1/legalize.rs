@@ -31,7 +31,9 @@ impl Legalizer<'_> {
                 _ => false,
             });
             let must_copy = match step.opcode {
-                _ if src.place == Place::None || file == File::Sampler || file == File::ConstInt => false,
+                _ if src.place == Place::None || matches!(file, File::Sampler | File::ConstInt | File::ConstBool) => {
+                    false
+                }
                 Opcode::SinCos => i == 0 && file == File::Const && self.profile.version.major < 3,
                 Opcode::TexKill => !unchanged,
                 _ if step.samples() && self.profile.is_ps_2() => {
@@ -91,7 +93,7 @@ impl Legalizer<'_> {
         for i in 0..4 {
             let lanes = self.swizzle(&step.src[i], step.lanes_used(i));
             step.src[i].lanes = match step.src[i].place {
-                Place::Register(Reg { file: File::Sampler | File::ConstInt, .. }, _) => IDENTITY,
+                Place::Register(Reg { file: File::Sampler | File::ConstInt | File::ConstBool, .. }, _) => IDENTITY,
                 _ => lanes.unwrap_or(IDENTITY),
             };
         }

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{PI, TAU};
 
-use super::code::{Operand, Step, mask_of};
+use super::code::{ALL, IDENTITY, Operand, Place, Step, mask_of};
 use super::select::Selector;
 use crate::format::sm1::{Opcode, Test};
 
@@ -84,8 +84,15 @@ impl Selector<'_> {
     }
 
     pub fn emit(&mut self, opcode: Opcode, width: usize, sources: &[Operand]) -> Operand {
-        let dst = self.code.temp(false);
-        self.code.steps.push(Step::new(opcode, dst, mask_of(width), sources));
+        let step = Step::new(opcode, Place::None, mask_of(width), sources);
+        let is_equal = |other: &&Step| (other.opcode, other.mask, other.src) == (opcode, step.mask, step.src);
+        // Different ops often expand to the same instructions. A move is made for its own sake.
+        let earlier = self.code.since_change(sources).find(is_equal).filter(|_| opcode != Opcode::Mov);
+        let dst = earlier.map(|earlier| earlier.dst).unwrap_or_else(|| {
+            let dst = self.code.temp(false);
+            self.code.steps.push(Step { dst, ..step });
+            dst
+        });
         Operand::new(dst, width)
     }
 
@@ -235,10 +242,14 @@ impl Selector<'_> {
 
     /// `test` is `Eq`, `Ne`, `Lt` or `Ge`.
     pub fn compare(&mut self, test: Test, a: Operand, b: Operand) -> Truth {
+        // The other components of a register are often compared with the same number, and cost nothing more.
+        if matches!(a.place, Place::Register(..)) && a.is_splat(ALL) && b.numbers().is_some() && b.is_splat(ALL) {
+            return self.compare(test, Operand { lanes: IDENTITY, ..a }, b).swizzle(|_| a.lanes[0].into());
+        }
         let (below, mut pair, mut sign) = (matches!(test, Test::Lt | Test::Ne), [a, b], self.add(a, -b));
         if matches!(test, Test::Eq | Test::Ne) {
-            // A square could underflow, which `abs` cannot.
-            sign = -self.abs(sign);
+            // Shader model 2 squares the difference, as Microsoft's compiler does, so a tiny one counts as none.
+            sign = -if self.profile.version.major < 3 { self.mul(sign, sign) } else { self.abs(sign) };
             pair = [sign, 0.0.into()];
         }
         let number = match self.profile.version.pixel {

@@ -3,7 +3,7 @@
 //! These machines have only floats, so an integer is a float with a whole value and a `bool` is 0 or 1. [`select`]
 //! makes [`code::Step`]s on as many temporaries as it likes, and the passes in [`write`] fit them to the profile.
 //!
-//! The front end reads `c#` as the rows of a constant buffer and `s#` as the texture `t#`, names every port by its
+//! The front end reads `c#`, `i#` and `b#` as float rows of one buffer, and `s#` as the texture `t#`, names every port by its
 //! semantic, and marks with an `imm` of 1 an `FToS` whose operand is already whole. It leaves no arrays and no switches.
 
 mod allocate;

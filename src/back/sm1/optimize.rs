@@ -1,11 +1,8 @@
 //! Takes out what selection made in case it was wanted, and the moves that put values together.
 
-use super::code::{Code, IDENTITY, Place, Shape, Step, components};
+use super::code::{Code, IDENTITY, Place, REACH, Shape, Step, components};
 use super::profile::Profile;
 use crate::format::sm1::{File, Opcode, Reg};
-
-/// How far a move looks back for the instructions that it could replace, which keeps the pass linear.
-const REACH: usize = 256;
 
 /// Drops the components, and then the instructions, that nothing reads.
 pub(super) fn remove_unused(code: &mut Code) {
@@ -14,7 +11,7 @@ pub(super) fn remove_unused(code: &mut Code) {
     for at in (0..code.steps.len()).rev() {
         match code.steps[at].opcode {
             Opcode::EndIf => depth += 1,
-            Opcode::IfC | Opcode::Rep => depth -= 1,
+            Opcode::If | Opcode::IfC | Opcode::Rep => depth -= 1,
             Opcode::EndRep => {
                 depth += 1;
                 // The next iteration may read any variable that the loop reads.

@@ -89,7 +89,7 @@ fn slots(opcode: Opcode) -> u32 {
     use Opcode::*;
     match opcode {
         SinCos => 8,
-        IfC | BreakC | Rep | TexLdd => 3,
+        If | IfC | BreakC | Rep | TexLdd => 3,
         Dsx | Dsy | TexLdl | EndRep => 2,
         _ => 1,
     }

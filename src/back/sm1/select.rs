@@ -26,6 +26,8 @@ pub(super) struct Selector<'a> {
     pub values: Vec<Truth>,
     pub flow: Flow,
     pub ports: Ports,
+    /// The row and the number of each `b#` and `i#`.
+    pub copies: Vec<(u32, Operand)>,
 }
 
 /// The code, and the declarations that go before it.
@@ -37,8 +39,9 @@ pub(super) fn select(
 ) -> Result<(Code, Vec<Instruction>)> {
     ensure_size(module.insts.len())?;
     let values = vec![Truth::default(); module.insts.len()];
-    let (code, flow, ports) = Default::default();
-    let mut selector = Selector { module, live, profile, table, code, values, flow, ports };
+    let (code, flow, ports, copies) = Default::default();
+    let mut selector = Selector { module, live, profile, table, code, values, flow, ports, copies };
+    selector.copy_flow_constants()?;
     selector.declare_ports()?;
     for (at, inst) in module.insts.iter().enumerate().filter(|&(at, _)| live[at]) {
         selector.instruction(at, inst)?;
@@ -121,7 +124,8 @@ impl Selector<'_> {
             Saturate => self.saturate(a),
             FMin | SMin | UMin => self.apply(Opcode::Min, [a, b]),
             FMax | SMax | UMax => self.apply(Opcode::Max, [a, b]),
-            And if is_bool => self.mul(a, b),
+            And if is_bool => self.choose(self.values[inst.args[0].index()], b, 0.0.into()),
+            Or if is_bool && version.pixel => self.choose(self.values[inst.args[0].index()], 1.0.into(), b),
             Or if is_bool => self.apply(Opcode::Max, [a, b]),
             FDiv => self.divide(a, b),
             SDiv | UDiv => self.quotient(a, b, 0.5),

@@ -5,6 +5,7 @@ use crate::error::{Result, ensure, error};
 use crate::format::Span;
 
 const HEADER_SIZE: u32 = 28;
+const ROWS_PER_SET: u32 = 1024;
 const MAX_DEPTH: usize = 32;
 /// Entries may share types and names, so a small table can unfold into a huge one.
 const MAX_UNFOLDED_BYTES: usize = 4 << 20;
@@ -31,6 +32,17 @@ pub(crate) enum RegisterSet {
 
 impl RegisterSet {
     const ALL: [Self; 4] = [Self::Bool, Self::Int, Self::Float, Self::Sampler];
+
+    /// Numbers all registers in one series, `c#` first, so that a compiler can address them as one buffer.
+    pub(crate) fn row(self, index: u32) -> u32 {
+        (Self::Float as u32 - self as u32) * ROWS_PER_SET + index
+    }
+
+    /// The reverse of [`row`](Self::row).
+    pub(crate) fn locate(row: u32) -> (Self, u32) {
+        let set = (row / ROWS_PER_SET).min(Self::Float as u32);
+        (Self::ALL[Self::Float as usize - set as usize], row - set * ROWS_PER_SET)
+    }
 
     pub(crate) fn prefix(self) -> char {
         ['b', 'i', 'c', 's'][self as usize]

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use super::Settings;
 use super::registers::{Ranges, overlap};
 use super::source::{Result, fail, require};
-use super::tree::{BufferId, FunctionId, Modifiers, Program, Storage, VariableId};
-use super::types::{Packing, Shape, Type};
+use super::tree::{BufferId, FunctionId, Modifiers, Program, Reservation, Storage, VariableId};
+use super::types::{Packing, Scalar, Shape, Type};
+use crate::format::sm1::ctab::RegisterSet;
 
 const MOST_BUFFER_BYTES: u32 = 64 << 10;
 
@@ -143,7 +144,21 @@ impl Layout {
                 }
                 _ if used == 0 => continue,
                 (None, Some(other)) if matches!(other.letter, b'b' | b'i') => {
-                    fail!(Unsupported: other.at, "'{name}' needs a 'c' register: uniforms in b# and i# are not supported")
+                    let is_bool = other.letter == b'b';
+                    let (set, scalar) =
+                        if is_bool { (RegisterSet::Bool, Scalar::Bool) } else { (RegisterSet::Int, Scalar::Int) };
+                    let element = program.types.innermost(variable.ty).0.numeric();
+                    let fits = element.is_some_and(|it| it.scalar == scalar && it.rows * it.columns == 1);
+                    require!(fits, other.at, "'{name}' needs a 'c' register: b# holds one bool, and i# one int");
+                    require!(
+                        other.index.saturating_add(used) <= 16,
+                        other.at,
+                        "'{name}' does not fit in the 16 registers"
+                    );
+                    let reservation = Reservation { index: set.row(other.index), ..*other };
+                    taken.reserve(program, reservation, used, used, label)?;
+                    self.offsets[id.0 as usize] = reservation.index * 16;
+                    continue;
                 }
                 (None, Some(other)) => fail!(other.at, "'{name}' needs a 'c' register"),
                 (None, None) => taken.allocate(0, used),

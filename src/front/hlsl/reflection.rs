@@ -290,16 +290,24 @@ impl Reflector<'_> {
         for &id in self.layout.members(BufferId::GLOBALS).iter().filter(|id| self.rows[id.0 as usize] > 0) {
             let count = self.rows[id.0 as usize];
             self.spend(program[id].ty, id)?;
+            let (set, index) = ctab::RegisterSet::locate(self.layout.offset(id) / 16);
             let default = self.default(id)?.map(|mut bytes| {
                 bytes.resize(count as usize * 16, 0);
-                bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+                let words = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
+                match set {
+                    ctab::RegisterSet::Bool => words.step_by(4).map(|word| u32::from(word != 0)).collect(),
+                    ctab::RegisterSet::Int => {
+                        words.step_by(4).flat_map(|word| [f32::from_bits(word) as u32, 0, 1, 0]).collect()
+                    }
+                    _ => words.collect(),
+                }
             });
             constants.push(ctab::Constant {
                 name: self.name(id),
-                set: ctab::RegisterSet::Float,
-                index: (self.layout.offset(id) / 16) as u16,
+                set,
+                index: index as u16,
                 count: count as u16,
-                reserved: program[id].placement.reservation(b'c').is_some(),
+                reserved: !program[id].placement.reservations.is_empty(),
                 ty: self.ctab_type(program[id].ty, None),
                 default: default.unwrap_or_default(),
             });
