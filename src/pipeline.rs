@@ -54,7 +54,7 @@ impl Compiler {
                 if let Some((_, program)) = container.find(&[b"DXIL"]) {
                     crate::front::dxil::translate(crate::format::dxil::bitcode(program)?, &mut self.builder)
                 } else {
-                    crate::front::sm4::translate(container, &mut self.sm4, &mut self.builder)
+                    crate::front::sm4::translate(container, &mut self.sm4, &options.d3d9, &mut self.builder)
                 }
             }
             _ if bytecode.is_empty() => Err(error!(Invalid, "the input is empty").at(0)),

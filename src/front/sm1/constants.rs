@@ -13,20 +13,19 @@ const MAX_ROWS: u32 = 4096;
 /// With more definitions than this, relative addressing looks them up in a table instead of comparing with each.
 const MAX_COMPARED: usize = 4;
 
-/// The `b#` of each file, and of the state block.
+/// The `b#` of each file.
 #[derive(Clone, Copy)]
-pub(super) enum Buffer {
+enum Buffer {
     Floats,
     Integers,
     Booleans,
-    State,
 }
 
 #[derive(Default)]
 pub(super) struct Constants {
     /// By [`Buffer`].
     defined: [BTreeMap<u16, [u32; 4]>; 3],
-    handles: [Value; 4],
+    handles: [Value; 3],
     table: Option<Table>,
 }
 
@@ -69,7 +68,7 @@ impl Reader<'_> {
         *handle
     }
 
-    pub(super) fn load_row(&mut self, buffer: Buffer, row: u32) -> Value {
+    fn load_row(&mut self, buffer: Buffer, row: u32) -> Value {
         let (handle, row) = (self.handle(buffer), self.b.u32(row));
         self.b.load_constant(handle, row)
     }

@@ -6,6 +6,7 @@ use super::{Lanes, Reader, components};
 use crate::error::{Result, bail, ensure};
 use crate::format::sm1::linkage::{FOG, POINT_SIZE, POSITION, default_varyings};
 use crate::format::sm1::{Element, File};
+use crate::front::d3d9_state;
 use crate::ir::{Builtin, Interpolation, Lane, Op, Port, PortId, Sampling, Scalar, Type, Value};
 use crate::options::{Semantic, Usage};
 
@@ -111,6 +112,7 @@ impl Reader<'_> {
                 let depth = self.b.scalar(first_lane(lanes, mask), Scalar::F32);
                 self.store(Port::builtin(Builtin::Depth, true), depth);
             } else {
+                let lanes = if in_r0 { self.saturate(lanes, XYZW) } else { lanes };
                 let lanes = if semantic == DIFFUSE { self.blend_fog(lanes)? } else { lanes };
                 let color = self.b.gather(&lanes, Scalar::F32);
                 self.store(Port::output(reg.index.into(), VECTOR), color);
@@ -125,8 +127,8 @@ impl Reader<'_> {
     fn store_vertex(&mut self) -> Result<()> {
         let position = self.output(POSITION).unwrap_or_default();
         self.store_position(position);
-        let size = self.output(POINT_SIZE);
-        self.store_point_size(size.map(|lanes| lanes[0]));
+        let size = self.output(POINT_SIZE).map(|lanes| self.b.scalar(lanes[0], Scalar::F32));
+        d3d9_state::size_points(self.b, self.options, size);
 
         let default = default_varyings(&self.signature.outputs)?;
         let zero = self.b.zero(VECTOR);
@@ -161,9 +163,7 @@ impl Reader<'_> {
         for &Element { reg, mask, .. } in self.signature.outputs.iter().filter(|output| output.semantic == semantic) {
             let mut written = self.get(slot(reg)?);
             if self.version.major < 3 && matches!(semantic.usage, Usage::Color | Usage::Fog) && mask != 0 {
-                let value = self.pack(written, mask, Scalar::F32);
-                let value = self.b.op(Op::Saturate, [value]);
-                written = self.unpack(value, mask);
+                written = self.saturate(written, mask);
             }
             let mut lanes = found.unwrap_or_else(|| self.unwritten(semantic));
             components(mask).for_each(|i| lanes[i] = written[i]);

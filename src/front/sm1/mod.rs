@@ -105,6 +105,12 @@ impl Reader<'_> {
         lanes
     }
 
+    fn saturate(&mut self, lanes: Lanes, mask: u8) -> Lanes {
+        let value = self.pack(lanes, mask, Scalar::F32);
+        let value = self.b.op(Op::Saturate, [value]);
+        self.unpack(value, mask)
+    }
+
     fn floats(&mut self, numbers: [f32; 4]) -> Lanes {
         numbers.map(|number| {
             let value = self.b.f32(number);

@@ -3,44 +3,26 @@
 use std::f32::consts::LOG2_E;
 
 use super::arithmetic::{XY, XYZ, XYZW};
-use super::constants::Buffer;
 use super::io::SPECULAR;
 use super::{Lanes, Reader};
 use crate::error::{Result, ensure};
 use crate::format::sm1::Test;
 use crate::format::sm1::linkage::{FOG, default_varyings};
-use crate::ir::{Builtin, Lane, Op, Port, Scalar, Type, Value};
-use crate::options::{Comparison, DrawState, Fog, FogSource, StateSource};
+use crate::front::d3d9_state;
+use crate::ir::{Builtin, Lane, Op, Port, Scalar, Value};
+use crate::options::{Comparison, DrawState, Fog, FogSource};
 
-const FIRST_SPECIALIZATION: usize = 100;
 const MAX_ALPHA_BITS: u8 = 16;
 
 impl Reader<'_> {
     /// `width` numbers of the [`DrawState`] block.
     pub(super) fn state(&mut self, first: usize, width: usize) -> Value {
-        let (block, mut lanes) = (self.options.state.to_block(), Lanes::default());
-        for (lane, at) in lanes.iter_mut().zip(first..first + width) {
-            let fixed = self.b.f32(block[at]);
-            let value = match self.options.state_source {
-                StateSource::Fixed => fixed,
-                StateSource::Specialization => {
-                    self.b.emit(Op::SpecConstant, Type::F32, (FIRST_SPECIALIZATION + at) as u32, [fixed])
-                }
-                StateSource::Buffer => self.load_row(Buffer::State, at as u32 / 4),
-            };
-            *lane = self.b.lane(value, at % 4);
-        }
-        self.b.gather(&lanes[..width], Scalar::F32)
+        d3d9_state::numbers(self.b, self.options, first, width)
     }
 
     pub(super) fn store_position(&mut self, mut lanes: Lanes) {
         let position = self.pack(lanes, XYZW, Scalar::F32);
-        let planes = (0..8).filter(|plane| self.options.clip_planes >> plane & 1 != 0);
-        for (slot, plane) in (0..).zip(planes) {
-            let plane = self.state(DrawState::CLIP_PLANES + 4 * plane, 4);
-            let distance = self.b.op(Op::Dot, [position, plane]);
-            self.store(Port { slot, ..Port::builtin(Builtin::ClipDistance, true) }, distance);
-        }
+        d3d9_state::clip(self.b, self.options, position);
         if self.options.half_pixel_offset {
             // Clip space is two units wide, and its y points up.
             let (direction, size) = (self.floats([1.0, -1.0, 0.0, 0.0]), self.state(DrawState::VIEWPORT_SIZE, 2));
@@ -51,21 +33,6 @@ impl Reader<'_> {
         }
         let position = self.pack(lanes, XYZW, Scalar::F32);
         self.store(Port::builtin(Builtin::Position, true), position);
-    }
-
-    pub(super) fn store_point_size(&mut self, written: Option<Lane>) {
-        let mut size = match written {
-            Some(lane) => self.b.scalar(lane, Scalar::F32),
-            None if self.options.point_size => self.state(DrawState::POINT_SIZE, 1),
-            None => return,
-        };
-        if self.options.point_size {
-            for (op, bound) in [(Op::FMax, DrawState::POINT_SIZE_MIN), (Op::FMin, DrawState::POINT_SIZE_MAX)] {
-                let bound = self.state(bound, 1);
-                size = self.b.op(op, [size, bound]);
-            }
-        }
-        self.store(Port::builtin(Builtin::PointSize, true), size);
     }
 
     /// What a vertex shader sends as its fog, if that is not the default.

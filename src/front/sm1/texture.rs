@@ -90,9 +90,8 @@ impl Reader<'_> {
         let source = self.source_lanes(&instruction.src[0], XYZW)?;
         let at = match opcode {
             TexCrd => {
-                let value = self.pack(own, XYZ, Scalar::F32);
-                let value = self.b.op(Op::Saturate, [value]);
-                return Ok(self.with_w_of_one(self.lanes(value)));
+                let lanes = self.saturate(own, XYZ);
+                return Ok(self.with_w_of_one(lanes));
             }
             TexDp3 | TexM3x2Pad | TexM3x3Pad => return self.product(instruction, 1).map(|lanes| [lanes[0]; 4]),
             TexM3x3 => return self.product(instruction, 3).map(|lanes| self.with_w_of_one(lanes)),

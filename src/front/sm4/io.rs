@@ -11,6 +11,7 @@ use crate::error::{Result, bail, ensure};
 use crate::format::container::Container;
 use crate::format::container::signature::{Element, SignatureKind};
 use crate::format::sm4::{File, Opcode, Operand, fields};
+use crate::front::d3d9_state;
 use crate::ir::{Builder, Builtin, Interpolation, Lane, Op, Port, PortId, Sampling, Scalar, Type, Value, Var};
 
 pub(super) const REGISTERS: usize = 32;
@@ -174,7 +175,11 @@ impl<'a> Translator<'a> {
     /// Makes ports for all that the next stage may expect, declared or not.
     pub(super) fn bind_outputs(&mut self) -> Result<()> {
         match self.program.stage {
-            Stage::Vertex | Stage::Domain => self.bind_all(Bank::Output(0)),
+            Stage::Vertex => {
+                self.bind_all(Bank::Output(0))?;
+                d3d9_state::check_later_model(self.b, self.d3d9)
+            }
+            Stage::Domain => self.bind_all(Bank::Output(0)),
             Stage::Geometry => (0..STREAMS as u8).try_for_each(|stream| self.bind_all(Bank::Output(stream))),
             Stage::Hull => {
                 [Bank::Input, Bank::Output(0), Bank::Patch].into_iter().try_for_each(|bank| self.bind_all(bank))
@@ -241,6 +246,11 @@ impl<'a> Translator<'a> {
             let fits = usize::from(slot) + components.len() <= builtin.array_len().unwrap_or(4);
             ensure!(fits, Invalid, "the signature has too many of {builtin:?}");
             port = Port { builtin: Some(builtin), slot, location: 0, component: 0, signed: false, ..port };
+        }
+        let is_sprite = self.d3d9.point_sprite && stage == Stage::Pixel && !output;
+        if is_sprite && scalar == Scalar::F32 && element.semantic.eq_ignore_ascii_case("texcoord") {
+            port = Port::builtin(Builtin::PointCoord, false);
+            components.end = components.end.min(first + 2);
         }
         let id = self.b.add_port(port);
         for component in components {
@@ -424,6 +434,10 @@ impl<'a> Translator<'a> {
         for &(_, port, var) in self.io.stores.iter().filter(|&&(own, ..)| own == bank) {
             let value = self.b.get(var, self.b.port(port).ty);
             self.b.store_port(port, vertex, value);
+            if self.program.stage == Stage::Vertex && self.b.port(port).builtin == Some(Builtin::Position) {
+                d3d9_state::clip(self.b, self.d3d9, value);
+                d3d9_state::size_points(self.b, self.d3d9, None);
+            }
         }
     }
 

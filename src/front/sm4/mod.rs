@@ -21,19 +21,25 @@ use crate::error::{Result, ensure, error};
 use crate::format::container::Container;
 use crate::format::sm4::{CHUNK_TAGS, Instruction, Opcode, Operand, Program, fields};
 use crate::ir::{Builder, Denormals, Entry, Flags, Value, Var};
+use crate::options::D3d9Options;
 
 const MAX_TEMPS: u32 = 4096;
 /// The most instructions that are visited, counting each inlined copy and each look ahead through a loop.
 const MAX_STEPS: usize = 1 << 21;
 
 /// Builds the module for a container with SM4/5 code. `program` only lends its memory.
-pub(crate) fn translate(container: Container, program: &mut Program, b: &mut Builder) -> Result<()> {
+pub(crate) fn translate(
+    container: Container,
+    program: &mut Program,
+    d3d9: &D3d9Options,
+    b: &mut Builder,
+) -> Result<()> {
     let (_, chunk) = container.find(CHUNK_TAGS).ok_or_else(|| error!(Invalid, "the container has no shader code"))?;
     program.decode(chunk)?;
     (b.module.stage, b.module.model) = (program.stage, program.model);
     b.begin_entry(Entry { stage: program.stage, denormals: Denormals::Flush, ..Entry::default() });
 
-    let mut translator = Translator::new(container, program, b)?;
+    let mut translator = Translator::new(container, program, d3d9, b)?;
     translator.bind_outputs()?;
     if program.stage == Stage::Hull {
         translator.hull_shader()?;
@@ -48,6 +54,7 @@ pub(crate) fn translate(container: Container, program: &mut Program, b: &mut Bui
 struct Translator<'a> {
     b: &'a mut Builder,
     program: &'a Program,
+    d3d9: &'a D3d9Options,
     /// The instruction that is being translated.
     instruction: Instruction,
     declared: declare::Declarations,
@@ -65,7 +72,7 @@ struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    fn new(container: Container<'a>, program: &'a Program, b: &'a mut Builder) -> Result<Self> {
+    fn new(container: Container<'a>, program: &'a Program, d3d9: &'a D3d9Options, b: &'a mut Builder) -> Result<Self> {
         let counts = program.instructions.iter().filter(|instruction| instruction.opcode == Opcode::DclTemps);
         let temp_count = counts.filter_map(|dcl| program.literals(dcl).first().copied()).max().unwrap_or(0);
         ensure!(temp_count <= MAX_TEMPS, Limit, "the shader has {temp_count} temps, more than {MAX_TEMPS}");
@@ -74,6 +81,7 @@ impl<'a> Translator<'a> {
             io: io::Io::new(container, program.stage, b)?,
             b,
             program,
+            d3d9,
             instruction: Instruction::new(Opcode::Nop, 0),
             declared: Default::default(),
             flow: Default::default(),
