@@ -16,7 +16,8 @@ pub(super) fn read(bitcode: Span, statistics: Option<Span>) -> Result<Reflection
     let mut reflection = Reflection { stage: shader.stage, model: shader.model, ..Reflection::default() };
     for entry in &shader.entry_points {
         let dxil::EntryPoint { stage, thread_group, wave_size, .. } = *entry;
-        reflection.entry_points.push(EntryPoint { name: names.get(entry.name)?, stage, thread_group, wave_size });
+        let name = dxil::exported_name(&names.get(entry.name)?).to_owned();
+        reflection.entry_points.push(EntryPoint { name, stage, thread_group, wave_size });
     }
     if let [entry] = &shader.entry_points[..] {
         reflection.inputs = names.signature(&entry.inputs)?;

@@ -72,6 +72,7 @@ impl Gpu {
             ext::robustness2::NAME,
             khr::acceleration_structure::NAME,
             khr::deferred_host_operations::NAME,
+            khr::ray_tracing_pipeline::NAME,
         ];
         extensions.retain(|&name| known.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name)));
 
@@ -89,12 +90,14 @@ impl Gpu {
         let mut mutable = vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT::default().mutable_descriptor_type(true);
         let mut null = vk::PhysicalDeviceRobustness2FeaturesEXT::default().null_descriptor(true);
         let mut scenes = vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default().acceleration_structure(true);
+        let mut rays = vk::PhysicalDeviceRayTracingPipelineFeaturesKHR::default().ray_tracing_pipeline(true);
         info = info.push_next(&mut v11).push_next(&mut v12).push_next(&mut v13);
-        let optional: [(_, &mut dyn vk::ExtendsDeviceCreateInfo); 4] = [
+        let optional: [(_, &mut dyn vk::ExtendsDeviceCreateInfo); 5] = [
             (ext::mesh_shader::NAME, &mut mesh),
             (ext::mutable_descriptor_type::NAME, &mut mutable),
             (ext::robustness2::NAME, &mut null),
             (khr::acceleration_structure::NAME, &mut scenes),
+            (khr::ray_tracing_pipeline::NAME, &mut rays),
         ];
         for (name, features) in optional {
             if extensions.contains(&name) {

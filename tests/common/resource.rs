@@ -65,6 +65,9 @@ impl Gpu {
         if self.has(ash::ext::transform_feedback::NAME) {
             usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
         }
+        if self.has(khr::ray_tracing_pipeline::NAME) {
+            usage |= Usage::SHADER_BINDING_TABLE_KHR;
+        }
         let (device, size) = (&self.device, contents.len());
         unsafe {
             let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);

@@ -27,7 +27,7 @@ impl Gpu {
         let mut scene = Scene { functions, levels: Vec::new() };
 
         let (points, buffer) = (floats.len() as u32 / 12, self.buffer(floats));
-        let data = vk::DeviceOrHostAddressConstKHR { device_address: address(&buffer) };
+        let data = vk::DeviceOrHostAddressConstKHR { device_address: buffer.address() };
         let (count, geometry) = if kind == vk::GeometryTypeKHR::TRIANGLES {
             let triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
                 .vertex_format(vk::Format::R32G32B32_SFLOAT)
@@ -47,7 +47,7 @@ impl Gpu {
         let instance = |placement: &Placement| [super::bytes(placement), bottom.to_le_bytes().into()].concat();
         let buffer = self.buffer(&Vec::from_iter(placements.iter().flat_map(instance)));
         let instances = vk::AccelerationStructureGeometryInstancesDataKHR::default()
-            .data(vk::DeviceOrHostAddressConstKHR { device_address: address(&buffer) });
+            .data(vk::DeviceOrHostAddressConstKHR { device_address: buffer.address() });
         let geometry = vk::AccelerationStructureGeometryKHR::default()
             .geometry_type(vk::GeometryTypeKHR::INSTANCES)
             .geometry(vk::AccelerationStructureGeometryDataKHR { instances });
@@ -56,9 +56,11 @@ impl Gpu {
     }
 }
 
-fn address(buffer: &Buffer<'_>) -> u64 {
-    let info = vk::BufferDeviceAddressInfo::default().buffer(*buffer.raw);
-    unsafe { buffer.raw.gpu.device.get_buffer_device_address(&info) }
+impl Buffer<'_> {
+    pub fn address(&self) -> u64 {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(*self.raw);
+        unsafe { self.raw.gpu.device.get_buffer_device_address(&info) }
+    }
 }
 
 impl<'a> Scene<'a> {
@@ -83,7 +85,7 @@ impl<'a> Scene<'a> {
             let structure = functions.create_acceleration_structure(&create, None).unwrap();
             self.levels.push((structure, storage));
 
-            let device_address = address(&scratch).next_multiple_of(SCRATCH_ALIGNMENT);
+            let device_address = scratch.address().next_multiple_of(SCRATCH_ALIGNMENT);
             let info =
                 info.dst_acceleration_structure(structure).scratch_data(vk::DeviceOrHostAddressKHR { device_address });
             let ranges = [vk::AccelerationStructureBuildRangeInfoKHR::default().primitive_count(count)];

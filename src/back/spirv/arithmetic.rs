@@ -240,6 +240,10 @@ impl Writer<'_> {
             Op::DdyFine => Spv::DPdyFine,
             op => return self.fail(error!(Internal, "{op:?} has no SPIR-V")),
         };
+        // A thread group of broken quads is against the rules, yet shaders ship with one. It samples level 0 too.
+        if super::entry::GROUP_STAGES.contains(&self.entry.stage) && !self.has_derivatives() {
+            return self.asm.constant(inst.ty, 0);
+        }
         self.need_derivatives();
         if !matches!(op, Spv::DPdx | Spv::DPdy) {
             self.asm.capability(Capability::DerivativeControl);

@@ -125,6 +125,11 @@ impl EntryPoint {
     }
 }
 
+/// A library's functions have C++'s mangled names, such as `\x01?main@@YAXXZ`.
+pub(crate) fn exported_name(name: &str) -> &str {
+    name.strip_prefix("\u{1}?").and_then(|mangled| mangled.split('@').next()).unwrap_or(name)
+}
+
 fn function(module: &Module, node: Node) -> Result<usize> {
     match node.value().map(|value| module[value].kind) {
         Some(ValueKind::Function(index)) => Ok(index as usize),

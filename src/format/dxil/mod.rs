@@ -8,7 +8,7 @@ mod resource;
 
 pub(crate) use cbuffer::{Member, members};
 pub(crate) use disassemble::disassemble;
-pub(crate) use entry::{Element, EntryPoint};
+pub(crate) use entry::{Element, EntryPoint, exported_name};
 pub(crate) use resource::{Resource, ResourceKind, Shape};
 
 use super::Span;

@@ -6,8 +6,8 @@ use super::values::Item;
 use crate::Stage;
 use crate::error::{Result, bail, ensure};
 use crate::format::bitcode::{Type as Llvm, ValueId};
-use crate::format::dxil::EntryPoint;
 use crate::format::dxil::opcode::Opcode;
+use crate::format::dxil::{EntryPoint, exported_name};
 use crate::ir::{Builtin, Denormals, Domain, Entry, Op, Partitioning, Port, Primitive, Scalar, Storage, Type, barrier};
 
 impl Translator<'_> {
@@ -82,7 +82,11 @@ impl Translator<'_> {
                 self.b.store_port(port, primitive, vertices);
             }
             Opcode::GetMeshPayload => {
-                let payload = self.allocate(Storage::TaskPayload, self.module.pointee(call.ty)?.0, None)?;
+                let payload = match self.ports.mesh_payload {
+                    Some(payload) => payload,
+                    None => self.allocate(Storage::TaskPayload, self.module.pointee(call.ty)?.0, None)?,
+                };
+                self.ports.mesh_payload = Some(payload);
                 return Ok(self.start_of(payload));
             }
             Opcode::DispatchMesh => {
@@ -118,11 +122,6 @@ impl Translator<'_> {
         let payload = (self.allocate(Storage::TaskPayload, ty, None)?, self.b.u32(0));
         self.in_first_thread(Builtin::ThreadInGroupFlat, |this| this.copy(source, payload, ty))
     }
-}
-
-/// A library's functions have C++'s mangled names, such as `\x01?main@@YAXXZ`.
-pub(super) fn exported_name(name: &str) -> &str {
-    name.strip_prefix("\u{1}?").and_then(|mangled| mangled.split('@').next()).unwrap_or(name)
 }
 
 fn stage_state(source: &EntryPoint) -> Result<Entry> {

@@ -8,6 +8,7 @@ use super::values::{Item, Kind};
 use super::{Callee, Translator};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::bitcode::{Inst, Op, ValueId, ValueKind};
+use crate::format::dxil::exported_name;
 use crate::ir::{self, Label, Scalar, Type, Value};
 
 /// Each level takes native stack. DXC inlines all but `[noinline]` functions, and HLSL has no recursion.
@@ -22,10 +23,17 @@ struct Frame<'a> {
     labels: Vec<Option<Label>>,
     /// For each phi, and last for the result, the variables that carry it.
     merges: Vec<Item>,
-    /// For each open switch, its cases as a target and a number, sorted, and its default target.
-    switches: Vec<(Vec<(u32, u32)>, u32)>,
+    /// Those whose last case has not begun.
+    switches: Vec<Switch>,
     /// The region that a return leaves, unless the only return ends the function.
     exit: Option<Label>,
+}
+
+struct Switch {
+    label: Label,
+    /// A target and a number each, sorted.
+    cases: Vec<(u32, u32)>,
+    default: u32,
 }
 
 impl<'a> Translator<'a> {
@@ -50,7 +58,7 @@ impl<'a> Translator<'a> {
         let module = self.module;
         let Callee::Defined(body, analysis) = &self.callees[index] else {
             let name = module.string(module.functions[index].name);
-            bail!(Unsupported, "the function {} is not defined in this module", super::entry::exported_name(&name));
+            bail!(Unsupported, "the function {} is not defined in this module", exported_name(&name));
         };
         let (body, analysis) = (body.clone(), analysis.clone());
         let function = match analysis {
@@ -150,13 +158,16 @@ impl<'a> Translator<'a> {
         let mut cases: Vec<_> =
             targets[1..].iter().zip(numbers).map(|(&target, number)| (target, number as u32)).collect();
         cases.sort_unstable();
-        frame.switches.push((cases, targets[0]));
         let selector = self.b.convert(ir::Op::UConvert, selector, Scalar::I32);
-        Ok(self.b.begin_switch(selector))
+        let label = self.b.begin_switch(selector);
+        frame.switches.push(Switch { label, cases, default: targets[0] });
+        Ok(label)
     }
 
     fn case(&mut self, frame: &mut Frame, target: u32, last: bool) {
-        let Some((cases, default)) = frame.switches.last() else { return };
+        let Some(Switch { label, cases, default }) = frame.switches.last() else { return };
+        // The case before would fall through.
+        self.b.exit(*label);
         let cases = cases[cases.partition_point(|case| case.0 < target)..].iter().take_while(|case| case.0 == target);
         self.b.begin_case(&cases.map(|case| case.1).collect::<Vec<_>>(), target == *default);
         if last {

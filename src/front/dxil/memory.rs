@@ -11,7 +11,10 @@ use crate::format::bitcode::{CastOp, Global, Inst, Op as Llvm, RmwOp, Type as Ll
 use crate::format::dxil::opcode::Opcode;
 use crate::ir::{Array, ArrayId, Atomic, Bounds, Op, Scalar, Storage, Type, Value, barrier};
 
+/// Address spaces.
 const GROUP_SHARED: u32 = 3;
+const IMMEDIATE_CONSTANTS: u32 = 5;
+const MAX_CONSTANT: usize = 1 << 16;
 /// Longer copies are loops.
 const MAX_UNROLLED_COPY: u32 = 32;
 
@@ -71,11 +74,12 @@ impl Translator<'_> {
             0 if global.initializer.is_none() => {
                 bail!(Unsupported, "the global {} is not defined in this module", self.module.string(global.name))
             }
-            0 if global.constant => Storage::Constant,
+            0 | IMMEDIATE_CONSTANTS if global.constant => Storage::Constant,
             0 => Storage::Local,
             space => bail!(Unsupported, "a global in address space {space}"),
         };
-        let initializer = global.initializer.filter(|&id| global.address_space == 0 && !self.is_undefined(id));
+        let initializer =
+            global.initializer.filter(|&id| global.address_space != GROUP_SHARED && !self.is_undefined(id));
         let pointer = self.allocate(storage, global.ty, initializer)?;
         Ok(self.start_of(pointer))
     }
@@ -130,6 +134,7 @@ impl Translator<'_> {
     fn flatten(&mut self, constant: ValueId, ty: TypeId, words: bool, bits: &mut Vec<u64>) -> Result<()> {
         let module = self.module;
         let end = bits.len() + self.size_of(ty, words) as usize;
+        ensure!(end <= MAX_CONSTANT, Limit, "a constant has more than {MAX_CONSTANT} scalars");
         self.spend(1 + end - bits.len())?;
         let mut push = |translator: &Self, ty: TypeId, scalar: u64| -> Result<()> {
             let (widened, mask) = (translator.widen_bits(ty, scalar), translator.scalar(ty)?.mask());

@@ -1,6 +1,7 @@
 //! Signatures and system values. Each row of a signature element becomes a port.
 
 use super::Translator;
+use super::memory::Pointer;
 use super::operation::Call;
 use super::values::Item;
 use crate::Stage;
@@ -41,6 +42,7 @@ pub(super) struct Ports {
     pending: Option<Pending>,
     /// A mesh shader's index output.
     pub indices: Option<PortId>,
+    pub mesh_payload: Option<Pointer>,
 }
 
 impl Translator<'_> {
@@ -326,7 +328,8 @@ fn builtin(element: &Element, stage: Stage, output: bool) -> Result<Option<Built
         5 => (Builtin::Viewport, meets_rasterizer),
         6 => (Builtin::ClipDistance, !is_attribute),
         7 => (Builtin::CullDistance, !is_attribute),
-        10 => (Builtin::PrimitiveId, is_pixel_input || output && matches!(stage, Stage::Geometry | Stage::Mesh)),
+        10 if output => (Builtin::PrimitiveId, matches!(stage, Stage::Geometry | Stage::Mesh)),
+        10 => (Builtin::PrimitiveId, is_pixel_input || element.start.is_none()),
         12 => (Builtin::SampleIndex, is_pixel_input),
         13 => (Builtin::IsFrontFace, is_pixel_input),
         14 => (Builtin::Coverage, true),
