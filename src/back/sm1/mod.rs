@@ -30,6 +30,10 @@ pub(crate) fn write(module: &Module, live: &[bool], version: Version, table: &Co
     let (mut code, declarations) = select::select(module, live, &profile, table)?;
     optimize::remove_unused(&mut code);
     optimize::remove_moves(&mut code, &profile);
+    if code.steps.len() > profile::MOST_SLOTS as usize {
+        // It cannot fit, so spare the passes that only add to it.
+        profile.check(&code, table)?;
+    }
     let definitions = literals::place(&mut code, &profile, table)?;
     legalize::legalize(&mut code, &profile);
     profile.check(&code, table)?;

@@ -5,6 +5,8 @@ use crate::error::{Result, ensure};
 use crate::format::sm1::ctab::{ConstantTable, RegisterSet};
 use crate::format::sm1::{Opcode, Version};
 
+/// What shader model 3 allows.
+pub(super) const MOST_SLOTS: u32 = 32768;
 /// The longest chain of texture reads in ps_2_0 and ps_2_b: one, and three that depend on the one before.
 const MAX_READ_CHAIN: u32 = 4;
 
@@ -26,11 +28,11 @@ impl Profile {
         let (temps, constants, slots, branches, gradients) = match (version.pixel, version.major, version.minor) {
             (false, 2, 0) => (12, 256, 256, false, false),
             (false, 2, 1) => (13, 256, 256, true, false),
-            (false, ..) => (32, 256, 32768, true, false),
+            (false, ..) => (32, 256, MOST_SLOTS, true, false),
             (true, 2, 0) => (12, 32, 64, false, false),
             (true, 2, 1) if target.ends_with('b') => (32, 32, 512, false, false),
             (true, 2, 1) => (22, 32, 512, false, true),
-            (true, ..) => (32, 224, 32768, true, true),
+            (true, ..) => (32, 224, MOST_SLOTS, true, true),
         };
         Self { version, temps, constants, slots, branches, gradients, any_swizzle: gradients || !version.pixel }
     }
