@@ -7,6 +7,7 @@ use rspirv::dr::{self, Operand};
 use rspirv::spirv::ExecutionModel;
 
 use crate::cache::ShaderHash;
+use crate::reflect::declarations;
 use crate::{EntryPoint, Interface, Stage, Translation};
 
 pub(super) enum Replacement {
@@ -17,21 +18,38 @@ pub(super) enum Replacement {
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// The file that was changed last, so that an edit wins over the dumps that were copied along with it.
-pub(super) fn find(dir: &Path, hash: ShaderHash) -> Option<PathBuf> {
-    let paths =
-        ["d3dbc", "dxbc", "dxil", "bin", "spv", "hlsl"].map(|extension| dir.join(format!("{hash}.{extension}")));
-    let dated = paths.into_iter().filter_map(|path| Some((path.metadata().ok()?.modified().ok()?, path)));
-    dated.max_by_key(|&(modified, _)| modified).map(|(_, path)| path)
+/// Of the files for `hash` that are not mere dumps of the original, the one that was changed last.
+pub(super) fn find(dir: &Path, hash: ShaderHash, is_translation: impl Fn(&[u8]) -> bool) -> Option<PathBuf> {
+    let edited = |extension| {
+        let path = dir.join(format!("{hash}.{extension}"));
+        let modified = path.metadata().ok()?.modified().ok()?;
+        let is_dump = |contents: Vec<u8>| match extension {
+            "spv" => is_translation(&contents),
+            _ => ShaderHash::of(&contents) == hash,
+        };
+        (!fs::read(&path).is_ok_and(is_dump)).then_some((modified, path))
+    };
+    let files = ["d3dbc", "dxbc", "dxil", "spv", "hlsl"].into_iter().filter_map(edited);
+    files.max_by_key(|&(modified, _)| modified).map(|(_, path)| path)
 }
 
 pub(super) fn read(path: &Path, original: &[u8]) -> Result<Replacement> {
     let contents = fs::read(path)?;
-    let _ = original;
-    Ok(match path.extension().and_then(|extension| extension.to_str()) {
+    let original = declarations(original);
+    let replacement = match path.extension().and_then(|extension| extension.to_str()) {
         Some("spv") => Replacement::Spirv(read_spirv(&contents)?),
         _ => Replacement::Bytecode(contents),
-    })
+    };
+    let stage = match &replacement {
+        Replacement::Bytecode(bytecode) => declarations(bytecode)?.stage,
+        Replacement::Spirv(translation) => translation.interface.stage,
+    };
+    match original.map(|original| original.stage) {
+        Ok(wanted) if wanted != stage && wanted != Stage::Library => {
+            Err(format!("it is a {stage} shader, and the original a {wanted} shader").into())
+        }
+        _ => Ok(replacement),
+    }
 }
 
 /// Drivers trust their input, so a file must at least be a whole module with an entry point.

@@ -147,7 +147,13 @@ impl Translator {
         profile: &Profile,
         prepare: impl Fn(&[u8], Origin) -> Result<(Shader, Translated), Error>,
     ) -> Option<(Shader, Translated)> {
-        let path = replace::find(self.settings.replace_dir.as_ref()?, hash)?;
+        let is_translation = |spirv: &[u8]| {
+            let uncached = prepare(original, Origin::ReplacedBytecode);
+            uncached.is_ok_and(|(_, ours)| {
+                ours.spirv().iter().flat_map(|word| word.to_le_bytes()).eq(spirv.iter().copied())
+            })
+        };
+        let path = replace::find(self.settings.replace_dir.as_ref()?, hash, is_translation)?;
         let prepared = replace::read(&path, original).and_then(|replacement| match replacement {
             Replacement::Bytecode(bytecode) => Ok(prepare(&bytecode, Origin::ReplacedBytecode)?),
             Replacement::Spirv(translation) => {

@@ -123,7 +123,7 @@ fn describe(stage: &Stage, binding: &Binding) -> String {
         let sampler = binding.register.class == RegisterClass::Sampler;
         return if sampler { "SamplerDescriptorHeap" } else { "ResourceDescriptorHeap" }.to_owned();
     }
-    match Some(stage.name.clone()).filter(|_| false) {
+    match crate::reflect::resource_name(&stage.shader.bytecode, binding.register) {
         Some(name) => format!("{} ({name})", binding.register),
         None => binding.register.to_string(),
     }
