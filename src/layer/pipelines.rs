@@ -5,6 +5,7 @@ use std::{ptr, slice};
 use ash::vk;
 
 use super::device::{Device, hook};
+use super::log::error;
 use super::repairs::Facts;
 use super::shaders::Refused;
 use super::stages::{self, Rewrite};
@@ -86,21 +87,17 @@ unsafe fn rewrite_graphics(
     }
 
     let Some(list) = chain::find::<vk::GraphicsPipelineShaderGroupsCreateInfoNV>(info.p_next) else { return Ok(()) };
-    let mut groups = chain::array(list.p_groups, list.group_count).to_vec();
-    let mut changed = false;
+    let before = chain::array(list.p_groups, list.group_count);
+    let mut groups = before.to_vec();
     for group in &mut groups {
-        let (before, original) = (
-            group.p_stages,
-            vk::GraphicsPipelineCreateInfo { p_vertex_input_state: group.p_vertex_input_state, ..original },
-        );
-        let facts = |stages| graphics::facts(device, &original, stages);
+        let state = vk::GraphicsPipelineCreateInfo { p_vertex_input_state: group.p_vertex_input_state, ..original };
+        let facts = |stages| graphics::facts(device, &state, stages);
         stages::rewrite(device, &mut group.p_stages, group.stage_count, facts, rewrite)?;
-        changed |= group.p_stages != before;
     }
-    if changed {
+    if groups.iter().zip(before).any(|(group, before)| group.p_stages != before.p_stages) {
         let s_type = vk::StructureType::GRAPHICS_PIPELINE_SHADER_GROUPS_CREATE_INFO_NV;
         let list = chain::writable(&mut info.p_next, s_type, &mut rewrite.scratch).map_err(|cause| {
-            super::log::error!(device.log(), "refused a pipeline: {cause}");
+            error!(device.log(), "refused a pipeline: {cause}");
             Refused
         })?;
         (*list.cast::<vk::GraphicsPipelineShaderGroupsCreateInfoNV>()).p_groups = rewrite.scratch.keep_all(groups);

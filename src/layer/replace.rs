@@ -7,8 +7,8 @@ use rspirv::dr::{self, Operand};
 use rspirv::spirv::ExecutionModel;
 
 use crate::cache::ShaderHash;
-use crate::reflect::declarations;
-use crate::{EntryPoint, Interface, Stage, Translation};
+use crate::reflect::{Reflection, declarations};
+use crate::{EntryPoint, HlslOptions, Interface, Stage, Translation};
 
 pub(super) enum Replacement {
     Bytecode(Vec<u8>),
@@ -38,6 +38,7 @@ pub(super) fn read(path: &Path, original: &[u8]) -> Result<Replacement> {
     let original = declarations(original);
     let replacement = match path.extension().and_then(|extension| extension.to_str()) {
         Some("spv") => Replacement::Spirv(read_spirv(&contents)?),
+        Some("hlsl") => Replacement::Bytecode(compile(path, &contents, original.as_ref().map_err(Clone::clone)?)?),
         _ => Replacement::Bytecode(contents),
     };
     let stage = match &replacement {
@@ -50,6 +51,32 @@ pub(super) fn read(path: &Path, original: &[u8]) -> Result<Replacement> {
         }
         _ => Ok(replacement),
     }
+}
+
+/// Compiles for the highest model that binds resources as the original's does.
+fn compile(path: &Path, source: &[u8], original: &Reflection) -> Result<Vec<u8>> {
+    let prefix = match original.stage {
+        Stage::Vertex => "vs",
+        Stage::Hull => "hs",
+        Stage::Domain => "ds",
+        Stage::Geometry => "gs",
+        Stage::Pixel => "ps",
+        Stage::Compute => "cs",
+        stage => return Err(format!("dxlate compiles no HLSL for a {stage} shader; use DXIL or SPIR-V").into()),
+    };
+    let model = match (original.model.major, original.model.minor) {
+        (..=3, _) => "3_0",
+        (4, _) | (5, 0) => "5_0",
+        _ => "5_1",
+    };
+    let mut options = HlslOptions::new(&format!("{prefix}_{model}"));
+    options.path = Some(path.to_owned());
+    let text = String::from_utf8_lossy(source);
+    let is_named = |name: &str| text.split(|c: char| c != '_' && !c.is_alphanumeric()).any(|word| word == name);
+    if let Some(recorded) = original.entry_points.first().filter(|entry| is_named(&entry.name)) {
+        options.entry_point.clone_from(&recorded.name);
+    }
+    Ok(crate::compile_hlsl(source, &options)?.code)
 }
 
 /// Drivers trust their input, so a file must at least be a whole module with an entry point.

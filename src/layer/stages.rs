@@ -9,7 +9,7 @@ use super::chain::{self, Scratch, UnknownStructure};
 use super::device::Device;
 use super::modules::{self, StandIn};
 use super::repairs::{self, Facts, Stage};
-use super::shaders::Refused;
+use super::shaders::{Refused, Shader};
 
 /// Owns what the layer's copies of a call's arguments refer to.
 #[derive(Default)]
@@ -96,7 +96,7 @@ unsafe fn install(
 
 unsafe fn name_inline_code(
     chain: &mut *const c_void,
-    shader: &super::shaders::Shader,
+    shader: &Shader,
     scratch: &mut Scratch,
 ) -> Result<(), UnknownStructure> {
     let node = chain::writable(chain, vk::StructureType::DEBUG_UTILS_OBJECT_NAME_INFO_EXT, scratch)?;
