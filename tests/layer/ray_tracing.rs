@@ -83,7 +83,9 @@ fn trace(gpu: &Gpu, layout: &Layout, pipeline: vk::Pipeline, rays: u32) {
 fn rays_hit_and_miss_whether_or_not_creation_is_deferred() {
     let Some(gpu) = gpu() else { return };
     let triangle = [-1.0, -1.0, 5.0, 3.0, -1.0, 5.0, -1.0, 3.0, 5.0].map(f32::to_bits);
-    let scene = gpu.scene(&common::bytes(&triangle)).unwrap();
+    let (one, mask) = (1f32.to_bits(), 1 << 24);
+    let unmoved = [one, 0, 0, 0, 0, one, 0, 0, 0, 0, one, 0, mask, 0];
+    let scene = gpu.scene(vk::GeometryTypeKHR::TRIANGLES, &common::bytes(&triangle), &[unmoved]).unwrap();
     for deferred in [false, true] {
         let distances = gpu.buffer(&[0; 8]);
         let layout = gpu.layout(&[
