@@ -71,7 +71,7 @@ pub(super) unsafe extern "system" fn create(
         let (settings, complaints) =
             if enabled { Settings::load(sources::from_create_info(info.p_next)) } else { Default::default() };
         let log = Log::new(&settings, debug_utils.then(|| Messenger::load(handle, next)).flatten());
-        complaints.iter().for_each(|complaint| warning!(log, "{complaint}"));
+        complaints.iter().for_each(|complaint| warning!(log.postponed(), "{complaint}"));
         finish_at_exit();
         let instance = Instance {
             enabled,
@@ -103,11 +103,7 @@ fn finish_at_exit() {
     }
     extern "C" fn finish() {
         guard((), || {
-            for instance in INSTANCES.values() {
-                // By now the application's messengers, and the layers below, may have been torn down.
-                instance.translator.log.silence_messenger();
-                instance.translator.finish();
-            }
+            INSTANCES.values().iter().for_each(|instance| instance.translator.finish());
             Some(())
         });
     }

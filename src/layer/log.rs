@@ -3,10 +3,10 @@
 use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, mem};
 
 use ash::vk;
+use parking_lot::Mutex;
 
 use super::settings::Settings;
 
@@ -39,7 +39,7 @@ impl Messenger {
             Level::Info => vk::DebugUtilsMessageSeverityFlagsEXT::INFO,
             Level::Off | Level::Debug => vk::DebugUtilsMessageSeverityFlagsEXT::VERBOSE,
         };
-        let text = CString::new(text).unwrap_or_default();
+        let text = CString::new(format!("dxlate: {text}")).unwrap_or_default();
         let data = vk::DebugUtilsMessengerCallbackDataEXT::default().message_id_name(c"dxlate").message(&text);
         // SAFETY: promised to `load`.
         unsafe { (self.1)(self.0, severity, vk::DebugUtilsMessageTypeFlagsEXT::GENERAL, &data) }
@@ -50,16 +50,35 @@ pub(super) struct Log {
     level: Level,
     file: Option<File>,
     messenger: Option<Messenger>,
-    silenced: AtomicBool,
+    /// What [`Postponed`] still owes the messengers.
+    backlog: Mutex<Vec<(Level, String)>>,
+}
+
+/// The log for commands that create or destroy an instance or a device. The loader holds a lock across those, and takes
+/// it again to call messengers, so they hear of it only at the next [`Log::catch_up`].
+#[derive(Clone, Copy)]
+pub(super) struct Postponed<'a>(&'a Log);
+
+impl Postponed<'_> {
+    pub fn wants(self, level: Level) -> bool {
+        self.0.wants(level)
+    }
+
+    pub fn write(self, level: Level, message: fmt::Arguments) {
+        let text = self.0.print_at(level, message);
+        if self.0.messenger.is_some() {
+            self.0.backlog.lock().push((level, text));
+        }
+    }
 }
 
 impl Log {
     pub fn new(settings: &Settings, messenger: Option<Messenger>) -> Self {
-        let mut log = Self { level: settings.log, file: None, messenger, silenced: false.into() };
+        let mut log = Self { level: settings.log, file: None, messenger, backlog: Mutex::default() };
         if let Some(path) = &settings.log_file {
             match File::options().create(true).append(true).open(path) {
                 Ok(file) => log.file = Some(file),
-                Err(cause) => warning!(log, "cannot open the log file {}: {cause}", path.display()),
+                Err(cause) => warning!(log.postponed(), "cannot open the log file {}: {cause}", path.display()),
             }
         }
         log
@@ -72,6 +91,25 @@ impl Log {
 
     /// This calls into the application, so hold no lock.
     pub fn write(&self, level: Level, message: fmt::Arguments) {
+        let text = self.print_at(level, message);
+        if let Some(messenger) = &self.messenger {
+            messenger.submit(level, &text);
+        }
+    }
+
+    pub fn postponed(&self) -> Postponed<'_> {
+        Postponed(self)
+    }
+
+    pub fn catch_up(&self) {
+        if let Some(messenger) = &self.messenger {
+            let backlog = mem::take(&mut *self.backlog.lock());
+            backlog.iter().for_each(|(level, text)| messenger.submit(*level, text));
+        }
+    }
+
+    /// Prints `message` if the user's level takes it, and gives its text.
+    fn print_at(&self, level: Level, message: fmt::Arguments) -> String {
         let text = printable(&message.to_string());
         if level <= self.level {
             let label = match level {
@@ -81,27 +119,11 @@ impl Log {
             };
             self.print(format_args!("{label}{text}"));
         }
-        self.submit(level, &text);
+        text
     }
 
-    /// Writes what the user has asked for, whatever the level.
-    pub fn announce(&self, message: fmt::Arguments) {
-        self.print(message);
-        self.submit(Level::Info, &message.to_string());
-    }
-
-    pub fn silence_messenger(&self) {
-        self.silenced.store(true, Ordering::Relaxed);
-    }
-
-    fn submit(&self, level: Level, text: &str) {
-        if let Some(messenger) = self.messenger.as_ref().filter(|_| !self.silenced.load(Ordering::Relaxed)) {
-            messenger.submit(level, &format!("dxlate: {text}"));
-        }
-    }
-
-    /// Writes a line in one piece, so that threads do not mix theirs.
-    fn print(&self, message: fmt::Arguments) {
+    /// Writes a line whatever the level, in one piece so that threads do not mix theirs.
+    pub fn print(&self, message: fmt::Arguments) {
         let line = format!("dxlate: {message}\n");
         // A closed stderr or a full disk is no reason to trouble the application.
         _ = match self.file.as_ref() {

@@ -89,6 +89,7 @@ impl Translator {
 
     /// Translates what the application gave as `pCode`, or what the user has put in its place.
     pub fn load(&self, payload: &[u8], profile: &Profile) -> Result<(Shader, Translated), Refused> {
+        self.log.catch_up();
         self.timed(|| {
             let opened = envelope::split(payload);
             let (bytecode, enveloped) = *opened.as_ref().unwrap_or(&(payload, ""));
@@ -168,7 +169,7 @@ impl Translator {
                 self.counts.replaced.fetch_add(1, Relaxed);
                 warning!(self.log, "{hash}: replaced by {path}");
             }
-            Err(cause) => warning!(self.log, "{hash}: the original is used, because {path} cannot be: {cause}"),
+            Err(cause) => warning!(self.log, "{hash}: the original is used in place of {path}: {cause}"),
         }
         prepared.ok()
     }
@@ -236,7 +237,7 @@ impl Translator {
         if let Some(Err(cause)) = self.cache.as_ref().map(Cache::flush)
             && !self.warned_of_cache.swap(true, Relaxed)
         {
-            warning!(self.log, "{cause}");
+            warning!(self.log.postponed(), "{cause}");
         }
     }
 
@@ -248,7 +249,7 @@ impl Translator {
             [hits, misses, refused, replaced, nanoseconds].map(|count| count.swap(0, Relaxed));
         let shaders = hits + misses + refused + replaced;
         if self.settings.summary || (self.log.wants(Level::Info) && shaders > 0) {
-            self.log.announce(format_args!(
+            self.log.print(format_args!(
                 "summary: {shaders} shaders, {hits} cache hits, {misses} misses, {refused} refused, \
                  {replaced} replaced, {:.1} ms",
                 nanoseconds as f64 / 1e6

@@ -5,8 +5,9 @@ use std::ptr;
 
 use ash::vk::{self, StructureType as Type};
 
+use crate::common::words;
 use crate::mock::{Call, Mock, Newer, take_calls};
-use crate::support::assert_contains;
+use crate::support::*;
 
 const CORE: Type = Type::PHYSICAL_DEVICE_FEATURES_2;
 const FLOAT16: Type = Type::PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES;
@@ -16,11 +17,12 @@ const UNKNOWN: Type = Type::from_raw(1_999_999_000);
 
 /// The chain in order of type, the extensions, and the layer's messages.
 fn create(settings: &[(&str, &str)], info: vk::DeviceCreateInfo) -> (Vec<(Type, u32)>, Vec<String>, String) {
-    let _mock = Mock::with(settings, info);
-    let mut calls = take_calls();
-    let Some(Call::Device(mut chain, extensions)) = calls.pop() else { panic!("no device was created") };
+    let mock = Mock::with(settings, info);
+    // A message now would wait for ever on the loader's lock.
+    let Ok([Call::Device(mut chain, extensions)]) = <[_; 1]>::try_from(take_calls()) else { panic!("other calls") };
     chain.sort();
-    (chain, extensions, format!("{calls:?}"))
+    _ = mock.stage(COMPUTE, &words(&store(7)));
+    (chain, extensions, format!("{:?}", take_calls()))
 }
 
 fn chained<T>(first: &T) -> vk::DeviceCreateInfo<'_> {

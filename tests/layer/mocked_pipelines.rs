@@ -124,7 +124,7 @@ fn every_other_command_that_takes_a_stage_translates_it_or_refuses() {
 
 #[test]
 fn the_stages_of_shader_groups_are_translated() {
-    let (mock, bytecode) = (Mock::new(&[]), words(&triangle("", "")));
+    let (mock, bytecode) = (Mock::new(&[]), words(&point()));
     let inline = code(&bytecode);
     let stages = [inline_stage(VERTEX, &inline)];
     let groups = [vk::GraphicsShaderGroupCreateInfoNV::default().stages(&stages)];
@@ -171,7 +171,7 @@ fn pointers_that_vulkan_says_to_ignore_are_not_followed() {
     let library = vk::GraphicsPipelineCreateInfo { stage_count: 2, p_stages: ptr::dangling(), ..Default::default() };
     assert_eq!(create(&mock, c"vkCreateGraphicsPipelines", &library.push_next(&mut output)), vk::Result::SUCCESS);
 
-    let stages = [mock.stage(VERTEX, &words(&triangle("", ""))), mock.stage(PIXEL, &words(&flat_color()))];
+    let stages = [mock.stage(VERTEX, &words(&point())), mock.stage(PIXEL, &words(&flat_color()))];
     let subpasses = [vk::SubpassDescription::default()];
     let depth_only =
         unsafe { mock.device.create_render_pass(&vk::RenderPassCreateInfo::default().subpasses(&subpasses), None) };
@@ -188,7 +188,7 @@ fn pointers_that_vulkan_says_to_ignore_are_not_followed() {
 fn dual_source_blending_is_seen_in_a_render_pass() {
     let mock = Mock::new(&[("log", "info")]);
     let ps = assemble("ps_5_0; dcl_output o0.xyzw; dcl_output o1.xyzw; mov o0.xyzw, l(1.0); mov o1.xyzw, l(0.5); ret");
-    let stages = [mock.stage(VERTEX, &words(&triangle("", ""))), mock.stage(PIXEL, &words(&ps))];
+    let stages = [mock.stage(VERTEX, &words(&point())), mock.stage(PIXEL, &words(&ps))];
     let colors = [vk::AttachmentReference2::default()];
     let subpasses = [vk::SubpassDescription2::default(), vk::SubpassDescription2::default().color_attachments(&colors)];
     let pass =

@@ -94,10 +94,12 @@ fn d3d9_links_by_any_semantic_and_converts_integer_attributes() {
 
 #[test]
 fn points_get_a_size() {
-    let vs = assemble("vs_5_0; dcl_output_siv o0.xyzw, position; mov o0.xyzw, l(0.0, 0.0, 0.0, 1.0); ret");
     let topology = vk::PrimitiveTopology::POINT_LIST;
-    let point = Geometry::Vertices { topology, control_points: 0, vertices: 0..1, instances: 0..1 };
-    assert_eq!(render(&Gpu::new(), [&vs, &flat_color()], &[], |draw| draw.geometry = point), Ok([1.0, 2.0, 3.0, 4.0]));
+    let one = Geometry::Vertices { topology, control_points: 0, vertices: 0..1, instances: 0..1 };
+    assert_eq!(
+        render(&Gpu::new(), [&point(), &flat_color()], &[], |draw| draw.geometry = one),
+        Ok([1.0, 2.0, 3.0, 4.0])
+    );
 }
 
 #[test]

@@ -34,6 +34,11 @@ pub fn triangle(declarations: &str, code: &str) -> Vec<u8> {
     ))
 }
 
+/// A vertex shader that puts every vertex in the middle.
+pub fn point() -> Vec<u8> {
+    assemble("vs_5_0; dcl_output_siv o0.xyzw, position; mov o0.xyzw, l(0.0, 0.0, 0.0, 1.0); ret")
+}
+
 /// A pixel shader that writes 1, 2, 3 and 4.
 pub fn flat_color() -> Vec<u8> {
     assemble("ps_5_0; dcl_output o0.xyzw; mov o0.xyzw, l(1.0, 2.0, 3.0, 4.0); ret")

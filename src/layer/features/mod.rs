@@ -69,7 +69,7 @@ pub(super) unsafe fn turn_on(
     scratch: &mut Scratch,
 ) -> Option<Abilities> {
     let support = Support::query(&instance.below, physical, instance.api_version)?;
-    let log = &instance.translator.log;
+    let log = instance.translator.log.postponed();
     if let Some(&features) = info.p_enabled_features.as_ref() {
         // With this, every bit is in the chain.
         chain::prepend(&mut info.p_next, vk::PhysicalDeviceFeatures2::default().features(features), scratch);
