@@ -1,7 +1,8 @@
 //! Text to tokens.
 
+use super::limits;
 use super::names::{Name, Names};
-use super::source::{Position, Result, fail};
+use super::source::{Position, Result, fail, require};
 use super::types::Major;
 
 /// An operator or separator, padded with zeros.
@@ -102,26 +103,31 @@ impl Lexer {
         let (from, rest) = (self.offset, &text[self.offset..]);
         let (kind, length) = match rest.as_bytes() {
             [] => (Kind::End, 0),
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                let length = rest.bytes().position(|byte| !is_word_byte(byte)).unwrap_or(rest.len());
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] | [b':', b':', b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
+                let length = word_length(rest.as_bytes());
                 (Kind::Word(names.intern(&rest[..length])), length)
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 let length = number_length(rest.as_bytes());
                 (Kind::Number(names.intern(&rest[..length])), length)
             }
-            [b'"', body @ ..] if string_length(body).is_some() => {
-                let length = string_length(body).unwrap_or_default();
-                (Kind::String(names.intern(&rest[1..=length])), length + 2)
-            }
+            [b'"', body @ ..] => match string_length(body) {
+                Ok(length) => (Kind::String(names.intern(&rest[1..=length])), length + 2),
+                Err(length) => (Kind::Stray('"'), length + 1),
+            },
             bytes => match punctuator_length(bytes) {
                 0 => rest.chars().next().map_or((Kind::End, 0), |stray| (Kind::Stray(stray), stray.len_utf8())),
                 length => (Kind::Punctuator(Punctuator::new(&bytes[..length])), length),
             },
         };
+        let (at, most) = (
+            Position(self.start + from as u32),
+            if rest.starts_with('"') { limits::STRING_BYTES } else { limits::WORD_BYTES },
+        );
+        require!(length <= most, Limit: at, "this is longer than {most} bytes");
         self.offset += length;
         let starts_line = std::mem::take(&mut self.starts_line) || kind == Kind::End;
-        Ok(Token { starts_line, follows_space: from > before, ..Token::new(kind, Position(self.start + from as u32)) })
+        Ok(Token { starts_line, follows_space: from > before, ..Token::new(kind, at) })
     }
 
     fn skip_space(&mut self, text: &[u8]) -> Result<()> {
@@ -154,6 +160,18 @@ fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
+/// As in FXC, `outer::inner` is one word.
+fn word_length(text: &[u8]) -> usize {
+    let mut length = 0;
+    loop {
+        length += text[length..].iter().take_while(|&&byte| is_word_byte(byte)).count();
+        match text[length..] {
+            [b':', b':', b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => length += 2,
+            _ => return length,
+        }
+    }
+}
+
 fn number_length(text: &[u8]) -> usize {
     let is_hex = matches!(text, [b'0', b'x' | b'X', ..]);
     let mut takes_point = !is_hex;
@@ -172,41 +190,40 @@ fn number_length(text: &[u8]) -> usize {
     }
 }
 
-/// How far it is to the closing quote, if the line has one.
-fn string_length(body: &[u8]) -> Option<usize> {
+/// How far it is to the closing quote or, failing that, to the end of the line.
+fn string_length(body: &[u8]) -> std::result::Result<usize, usize> {
     let mut length = 0;
     loop {
-        match body.get(length)? {
-            b'"' => return Some(length),
-            b'\n' | b'\r' => return None,
-            b'\\' => length += if body[length + 1..].starts_with(b"\r\n") { 3 } else { 2 },
-            _ => length += 1,
-        }
-        if length > LONGEST_STRING {
-            return None;
-        }
+        length += match &body[length..] {
+            [b'"', ..] => return Ok(length),
+            [] | [b'\n' | b'\r', ..] => return Err(length),
+            [b'\\', b'\r', b'\n', ..] => 3,
+            [b'\\', _, ..] => 2,
+            _ => 1,
+        };
     }
 }
-
-const LONGEST_STRING: usize = 16 << 10;
 
 fn punctuator_length(text: &[u8]) -> usize {
     match text {
         [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] | [b'.', b'.', b'.', ..] => 3,
         [b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'=' | b'!', b'=', ..] => 2,
-        [first @ (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b'#' | b':'), second, ..] if first == second => 2,
+        [first @ (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b'#'), second, ..] if first == second => 2,
         [first, ..] if b"(),;.{}[]=+-*/<>:?%&|^!~#".contains(first) => 1,
         _ => 0,
     }
 }
 
-/// The value of an integer literal, and whether its suffix makes it unsigned.
-pub(super) fn parse_integer(text: &str) -> Option<(u64, bool)> {
+/// The low 32 bits of an integer literal, and whether its suffix makes it unsigned.
+pub(super) fn parse_integer(text: &str) -> Option<(u32, bool)> {
     let digits = text.trim_end_matches(['u', 'U', 'l', 'L']);
-    let value = match digits.as_bytes() {
-        [b'0', b'x' | b'X', ..] => u64::from_str_radix(&digits[2..], 16),
-        [b'0', ..] => u64::from_str_radix(digits, 8),
-        _ => digits.parse(),
+    let (radix, rest) = match digits.as_bytes() {
+        [b'0', b'x' | b'X', _, ..] => (16, &digits[2..]),
+        [b'0', ..] => (8, digits),
+        _ => (10, digits),
     };
-    Some((value.ok()?, text[digits.len()..].contains(['u', 'U'])))
+    let value = rest
+        .chars()
+        .try_fold(0u32, |value, digit| Some(value.wrapping_mul(radix).wrapping_add(digit.to_digit(radix)?)));
+    Some((value.filter(|_| !rest.is_empty())?, text[digits.len()..].contains(['u', 'U'])))
 }

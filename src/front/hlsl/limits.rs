@@ -3,7 +3,12 @@
 use super::source::{Position, Result, require};
 
 /// All source files together, each counted every time that it is included.
-pub(super) const SOURCE_BYTES: usize = 32 << 20;
+pub(super) const SOURCE_BYTES: usize = 8 << 20;
+/// Bytes in a name or a number, and in a string.
+pub(super) const WORD_BYTES: usize = 1_024;
+pub(super) const STRING_BYTES: usize = 64 << 10;
+/// Bytes in the full name of a namespace.
+pub(super) const NAMESPACE_BYTES: usize = 128;
 pub(super) const INCLUDE_DEPTH: usize = 64;
 pub(super) const INCLUDES: usize = 10_000;
 /// Tokens that macros produce, and bytes that `#` and `##` produce.

@@ -62,7 +62,7 @@ pub(crate) fn translate(
 ) -> crate::error::Result<(Tables, String)> {
     reporting(|sources, diagnostics| {
         let mut names = Names::default();
-        let tokens = preprocess::preprocess(source, options, sources, &mut names, depth)?;
+        let tokens = preprocess::preprocess(source, options, sources, &mut names, diagnostics, depth)?;
         let program = parse::parse(tokens, names, settings, diagnostics, depth)?;
         if diagnostics.iter().any(|diagnostic| diagnostic.kind.is_some()) {
             return Ok(Tables::Spirv);
@@ -73,9 +73,9 @@ pub(crate) fn translate(
 
 /// `source` with its directives carried out and its macros expanded.
 pub(crate) fn expand(source: &[u8], options: &HlslOptions, depth: Depth) -> crate::error::Result<String> {
-    let expanded = reporting(|sources, _| {
+    let expanded = reporting(|sources, diagnostics| {
         let mut names = Names::default();
-        let tokens = preprocess::preprocess(source, options, sources, &mut names, depth)?;
+        let tokens = preprocess::preprocess(source, options, sources, &mut names, diagnostics, depth)?;
         preprocess::print(&tokens, &names)
     });
     expanded.map(|(text, _)| text)

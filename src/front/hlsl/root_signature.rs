@@ -75,7 +75,7 @@ fn filter(text: &str) -> Option<u32> {
 fn count(text: &str) -> Option<u32> {
     match text {
         "UNBOUNDED" | "DESCRIPTOR_RANGE_OFFSET_APPEND" => Some(UNBOUNDED),
-        _ => parse_integer(text)?.0.try_into().ok(),
+        _ => parse_integer(text).map(|(value, _)| value),
     }
 }
 

@@ -35,6 +35,13 @@ impl Diagnostic {
     }
 }
 
+/// Adds a warning, unless there is enough to read already.
+pub(super) fn warn(diagnostics: &mut Vec<Diagnostic>, at: Position, message: fmt::Arguments) {
+    if diagnostics.len() < limits::DIAGNOSTICS {
+        diagnostics.push(*Diagnostic::new(None, at, message));
+    }
+}
+
 /// `fault!(at, "...")` makes an error; `fault!(Limit: at, "...")` one of another [`ErrorKind`].
 macro_rules! fault {
     ($kind:ident: $at:expr, $($message:tt)+) => {

@@ -202,12 +202,14 @@ impl Checker<'_> {
         require!(is_shared, at, "the destination must be in a UAV or in groupshared memory");
         self.write_to(arguments[0], false)?;
         for index in 1..arguments.len() {
-            // A uint operand makes a minimum or maximum unsigned.
-            let is_unsigned = is_integer && self.numeric(arguments[index])?.scalar == Scalar::Uint;
+            // As in FXC, a float becomes an int for a minimum or a maximum, and otherwise a uint.
+            let scalar = match atomic {
+                _ if !is_integer => target.scalar,
+                Atomic::Min | Atomic::Max => Scalar::Int,
+                _ => Scalar::Uint,
+            };
             arguments[index] = match index < inputs {
-                true => {
-                    self.convert(arguments[index], if is_unsigned { Scalar::Uint } else { target.scalar }.into())?
-                }
+                true => self.convert(arguments[index], scalar.into())?,
                 false => self.output(arguments[index], target.into())?,
             };
         }

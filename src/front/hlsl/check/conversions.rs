@@ -2,7 +2,7 @@
 
 use super::Checker;
 use crate::front::hlsl::limits;
-use crate::front::hlsl::source::{Position, Result, fail, fault, require};
+use crate::front::hlsl::source::{Position, Result, fail, fault, warn};
 use crate::front::hlsl::tree::{ExprId, ExprKind};
 use crate::front::hlsl::types::{Numeric, Scalar, Shape, Type};
 
@@ -61,9 +61,7 @@ impl Checker<'_> {
 
     /// Accounts for a walk over the components of `ty`.
     pub(super) fn charge(&mut self, ty: Type, at: Position) -> Result<()> {
-        self.work += self.program.types.count(ty) as usize;
-        require!(self.work <= limits::WORK, Limit: at, "the shader handles more than {} scalars", limits::WORK);
-        Ok(())
+        self.spend(self.program.types.count(ty) as usize, at)
     }
 
     pub(super) fn converts(&mut self, from: Type, to: Type, at: Position) -> Result<bool> {
@@ -143,7 +141,7 @@ impl Checker<'_> {
             }
             if target.count() < source.count() && self.diagnostics.len() < limits::DIAGNOSTICS {
                 let (from, to) = (self.program.spell(from), self.program.spell(to));
-                self.warn(at, format_args!("'{from}' is cut down to '{to}'"));
+                warn(self.diagnostics, at, format_args!("'{from}' is cut down to '{to}'"));
             }
         }
         Ok(self.add(ExprKind::Convert(expression), to, at))

@@ -208,13 +208,13 @@ impl Checker<'_> {
     }
 
     /// Checks that `target` can be written to, and records that it is.
-    pub(super) fn write_to(&mut self, mut target: ExprId, may_convert: bool) -> Result<()> {
+    pub(super) fn write_to(&mut self, mut target: ExprId, mut may_convert: bool) -> Result<()> {
         let (at, types) = (self.program[target].at, &self.program.types);
         while let ExprKind::Convert(inner) = self.program[target].kind {
             let (to, from) = (self.numeric(target)?, self.numeric(inner)?);
             let is_allowed = to.count() == from.count() && (may_convert || to.scalar == from.scalar);
             require!(is_allowed, at, "the result of this cast cannot be written to");
-            target = inner;
+            (target, may_convert) = (inner, self.settings.is_d3d9());
         }
         loop {
             target = match self.program[target].kind {

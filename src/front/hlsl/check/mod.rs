@@ -11,7 +11,7 @@ pub(super) use scopes::TypeName;
 
 use super::limits::{self, Depth};
 use super::names::{Name, Names, word};
-use super::source::{Diagnostic, Position, Result, fail};
+use super::source::{Diagnostic, Position, Result, fail, require};
 use super::tree::{Buffer, BufferId, Effects, Expr, ExprId, ExprKind, Placement, Program};
 use super::types::{Scalar, Type};
 use super::{Settings, lower};
@@ -64,10 +64,10 @@ impl<'a> Checker<'a> {
         self.program[expression].ty
     }
 
-    pub(super) fn warn(&mut self, at: Position, message: std::fmt::Arguments) {
-        if self.diagnostics.len() < limits::DIAGNOSTICS {
-            self.diagnostics.push(*Diagnostic::new(None, at, message));
-        }
+    pub(super) fn spend(&mut self, work: usize, at: Position) -> Result<()> {
+        self.work += work;
+        require!(self.work <= limits::WORK, Limit: at, "the source handles more than {} scalars", limits::WORK);
+        Ok(())
     }
 
     pub(super) fn add(&mut self, kind: ExprKind, ty: Type, at: Position) -> ExprId {

@@ -117,6 +117,9 @@ impl Checker<'_> {
 
     /// The full name of what `name` refers to here.
     pub(super) fn resolve(&self, name: Name) -> Name {
+        if let Some(global) = self.text(name).strip_prefix("::") {
+            return self.program.names.find(global).unwrap_or(name);
+        }
         let Meaning { variable, ty, .. } = self.scopes.get(name).meaning;
         if self.namespaces.is_empty() || variable.is_some_and(|it| it.level > 0) || ty.is_some_and(|it| it.level > 0) {
             return name;

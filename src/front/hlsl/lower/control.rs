@@ -6,12 +6,15 @@ use crate::Stage;
 use crate::front::hlsl::limits;
 use crate::front::hlsl::source::{Diagnostic, Result, fail, fault, require};
 use crate::front::hlsl::tree::{
-    Case, Effects, ExprId, FunctionId, Hint, If, Loop, Modifiers, Region, Statement, VariableId,
+    Case, Effects, ExprId, FunctionId, Hint, If, Loop, Modifiers, Region, Statement, Variable, VariableId,
 };
 use crate::ir::{self, Label, Lane, Op, Value, Var};
 
 /// How often the condition of a loop may be unknown before unrolling it is given up.
 const UNKNOWN_CONDITIONS: u32 = 64;
+
+/// Direct3D lets control flow nest only 24 or 64 deep. From here on, depth is saved where it can be.
+const DEEP: usize = 12;
 
 /// A call that is being inlined.
 pub(super) struct Frame {
@@ -63,25 +66,33 @@ impl Lower<'_> {
 
     pub(super) fn call(&mut self, function: FunctionId, arguments: &[ExprId]) -> Result<()> {
         let program = self.program;
-        let pairs = || program[function].parameters.iter().zip(arguments);
-        for (&parameter, &argument) in pairs() {
-            if program[parameter].modifiers.has(Modifiers::IN) {
+        let mut outputs = Vec::new();
+        for (&parameter, &argument) in program[function].parameters.iter().zip(arguments) {
+            let Variable { ty, modifiers, .. } = program[parameter];
+            if !modifiers.has(Modifiers::OUT) {
                 self.push_expression(argument)?;
-                if program[parameter].modifiers.has(Modifiers::OUT) {
-                    self.convert(program[argument].ty, program[parameter].ty);
-                }
+                continue;
+            }
+            let place = self.target(argument)?;
+            if modifiers.has(Modifiers::IN) {
+                self.load(&place)?;
+                self.convert(place.ty, program[argument].ty);
+                self.convert(program[argument].ty, ty);
             } else {
                 self.push_zeros(parameter)?;
             }
+            outputs.push((parameter, argument, place));
         }
         self.inline(function)?;
-
-        // An argument may call the function again, so all outputs are read before any is written.
-        let outputs = || pairs().filter(|(parameter, _)| program[**parameter].modifiers.has(Modifiers::OUT));
-        for (&parameter, _) in outputs().rev() {
+        for (parameter, argument, place) in outputs {
+            let start = self.stack.len();
             self.push_variable(parameter)?;
+            self.convert(program[parameter].ty, program[argument].ty);
+            self.convert(program[argument].ty, place.ty);
+            self.store(&place)?;
+            self.stack.truncate(start);
         }
-        outputs().try_for_each(|(&parameter, &argument)| self.output(argument, program[parameter].ty))
+        Ok(())
     }
 
     /// Replaces the values of the parameters, on the stack, by the result.
@@ -188,12 +199,31 @@ impl Lower<'_> {
                 return self.flatten(branch, condition, &assigned);
             }
         }
+        if self.b.depth() >= DEEP && matches!(branch.otherwise[..], [Statement::If(_)]) {
+            return self.chain(branch, condition);
+        }
         self.b.begin_if(condition);
         self.statements(&branch.then, is_last)?;
         if !branch.otherwise.is_empty() {
             self.b.begin_else();
             self.statements(&branch.otherwise, is_last)?;
         }
+        self.b.end();
+        Ok(())
+    }
+
+    /// An `else if` chain as one `if` after another, so that it nests no deeper however long it is.
+    fn chain(&mut self, mut branch: &If, mut condition: Value) -> Result<()> {
+        let exit = self.b.begin_block();
+        loop {
+            self.b.begin_if(condition);
+            self.statements(&branch.then, false)?;
+            self.b.exit(exit);
+            self.b.end();
+            let ([Statement::If(next)], true) = (&branch.otherwise[..], self.b.is_reachable()) else { break };
+            (branch, condition) = (next, self.value(next.condition)?);
+        }
+        self.statements(&branch.otherwise, false)?;
         self.b.end();
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Expressions and conversions.
 
+use super::places::{Place, Root};
 use super::{Lower, ir_scalar};
-use crate::front::hlsl::source::Result;
+use crate::front::hlsl::source::{Result, require};
 use crate::front::hlsl::tree::{BinaryOp, Expr, ExprId, ExprKind};
 use crate::front::hlsl::types::{Numeric, Scalar, Shape, Type};
 use crate::ir::{self, Lane, Op, Value};
@@ -133,13 +134,11 @@ impl<'a> Lower<'a> {
         let (ty, common, start) = (self.program[target].ty, self.program[operand].ty, self.stack.len());
         let count = self.count(ty);
         self.push_expression(operand)?;
-        let operand_end = self.stack.len();
-        let place = self.place(self.without_casts(target))?;
-        let old = self.stack.len();
+        let (place, old) = (self.target(target)?, self.stack.len());
         self.load(&place)?;
         self.stack.extend_from_within(old..);
         self.convert(ty, common);
-        self.stack.extend_from_within(start..operand_end);
+        self.stack.extend_from_within(start..old);
         self.binary(op, common)?;
         self.convert(common, ty);
         self.store(&place)?;
@@ -148,23 +147,23 @@ impl<'a> Lower<'a> {
         Ok(())
     }
 
-    fn without_casts(&self, mut target: ExprId) -> ExprId {
+    /// Where a write to `target` goes, through any casts.
+    pub(super) fn target(&mut self, mut target: ExprId) -> Result<Place> {
         while let ExprKind::Convert(inner) = self.program[target].kind {
             target = inner;
         }
-        target
+        let place = self.place(target)?;
+        require!(!matches!(place.root, Root::Stack(_)), self.at, "this cannot be written to");
+        Ok(place)
     }
 
     /// Writes the value on the stack, which has the type of `target`, and leaves it there.
-    pub(super) fn assign(&mut self, mut target: ExprId) -> Result<()> {
+    pub(super) fn assign(&mut self, target: ExprId) -> Result<()> {
         let (program, end) = (self.program, self.stack.len());
         let count = self.count(program[target].ty);
-        let place = self.place(self.without_casts(target))?;
+        let place = self.target(target)?;
         self.stack.extend_from_within(end - count..end);
-        while let ExprKind::Convert(inner) = program[target].kind {
-            self.convert(program[target].ty, program[inner].ty);
-            target = inner;
-        }
+        self.convert(program[target].ty, place.ty);
         self.store(&place)?;
         self.stack.truncate(end);
         Ok(())

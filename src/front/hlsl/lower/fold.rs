@@ -37,7 +37,8 @@ fn evaluate(op: Op, [a, b]: [f64; 2]) -> Option<f64> {
         Op::Cos if a.abs() < 1e6 => sin(a + FRAC_PI_2),
         Op::Rsq => 1.0 / a.sqrt(),
         Op::Frac => a - a.floor(),
-        Op::FRem => a % b,
+        // By way of the rounded quotient, as the shader would.
+        Op::FRem => f64::from((a as f32 / b as f32).fract()) * b,
         Op::FNeg => -a,
         Op::FAdd => a + b,
         Op::FSub => a - b,

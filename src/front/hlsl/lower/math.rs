@@ -10,19 +10,8 @@ use crate::front::hlsl::source::Result;
 use crate::front::hlsl::types::Scalar;
 use crate::ir::{self, Op, Value};
 
-/// Abramowitz and Stegun 4.4.46: acos(x) / sqrt(1 - x) on 0..1, the highest power first.
-const ACOS: [f32; 8] = [
-    -0.001_262_491_1,
-    0.006_670_09,
-    -0.017_088_126,
-    0.030_891_88,
-    -0.050_174_303,
-    0.088_978_99,
-    -0.214_598_8,
-    FRAC_PI_2,
-];
-/// Abramowitz and Stegun 4.4.45: the same in fewer instructions.
-const SHORT_ACOS: [f32; 4] = [-0.018_729_3, 0.074_261, -0.212_114_4, 1.570_728_8];
+/// Abramowitz and Stegun 4.4.45: acos(x) / sqrt(1 - x) on 0..1, the highest power first. FXC uses these two.
+const ACOS: [f32; 4] = [-0.018_729_3, 0.074_261, -0.212_114_4, 1.570_728_8];
 /// Abramowitz and Stegun 4.4.47: atan(x) / x on 0..1, in powers of x squared.
 const ATAN: [f32; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
 
@@ -77,7 +66,7 @@ impl Lower<'_> {
 
     fn acos(&mut self, x: Value) -> Value {
         let size = self.op(Op::FAbs, [x]);
-        let factor = self.polynomial(size, if self.settings.is_d3d9() { &SHORT_ACOS } else { &ACOS });
+        let factor = self.polynomial(size, &ACOS);
         let rest = self.subtract_from(1.0, size);
         let root = self.op(Op::Sqrt, [rest]);
         let (angle, is_negative) = (self.mul(factor, root), self.is_negative(x));

@@ -137,6 +137,10 @@ impl Lower<'_> {
         next - first
     }
 
+    fn has_numbers(&self, ty: Type) -> bool {
+        self.program.types.bytes(ty, Packing::Tight) > 0
+    }
+
     /// The first unknown index of `place` that no address can express.
     pub(super) fn first_unaddressable(&self, place: &Place) -> Option<usize> {
         if place.indices.is_empty() || self.count(place.ty) == 0 {
@@ -144,7 +148,7 @@ impl Lower<'_> {
         }
         let can_index_constants = !self.settings.is_d3d9() || self.settings.stage == Stage::Vertex;
         match place.root {
-            Root::Memory(Memory::Uniform(_)) if matches!(place.ty, Type::Object(_)) => None,
+            Root::Memory(Memory::Uniform(_)) if !self.has_numbers(place.ty) => None,
             Root::Memory(memory) if can_index_constants && !self.program.types.size(place.ty).has_objects => {
                 place.indices.iter().position(|&index| self.stride(memory, place, index) % memory.unit() != 0)
             }
@@ -154,6 +158,9 @@ impl Lower<'_> {
 
     /// What the unknown indices add to an address, in bytes for a buffer and otherwise in rows or elements.
     fn displacement(&mut self, memory: Memory, place: &Place) -> Value {
+        if place.indices.is_empty() || !self.has_numbers(place.ty) {
+            return Value::NONE;
+        }
         place.indices.iter().fold(Value::NONE, |sum, &index| {
             let words = self.stride(memory, place, index);
             let stride = if matches!(memory, Memory::Buffer { .. }) { words * 4 } else { words / memory.unit() };
@@ -193,9 +200,7 @@ impl Lower<'_> {
     pub(super) fn load_memory(&mut self, memory: Memory, place: &Place) -> Result<()> {
         let start = self.stack.len();
         self.stack.resize(start + self.count(place.ty), Lane::ZERO);
-        let is_object = matches!(place.ty, Type::Object(_));
-        let displacement =
-            if is_object || self.stack.len() == start { Value::NONE } else { self.displacement(memory, place) };
+        let displacement = self.displacement(memory, place);
         for run in self.runs(memory, place) {
             if let (Memory::Uniform(id), Type::Object(_)) = (memory, run.ty) {
                 self.stack[start + run.index] = self.object_lane(id, place.component(run.index), &place.indices);
@@ -295,7 +300,7 @@ impl Lower<'_> {
 
     pub(super) fn store_memory(&mut self, memory: Memory, place: &Place) {
         let start = self.stack.len() - self.count(place.ty);
-        let displacement = if self.stack.len() == start { Value::NONE } else { self.displacement(memory, place) };
+        let displacement = self.displacement(memory, place);
         for Run { index, step, width, word, ty } in self.runs(memory, place) {
             let lanes: [Lane; 4] = std::array::from_fn(|lane| self.stack[start + index + lane.min(width - 1) * step]);
             let value = self.b.gather(&lanes[..width], ir_scalar(ty));
@@ -333,7 +338,7 @@ impl Lower<'_> {
             let value = self.value(arguments[1 + index])?;
             operands[atomic.operands() - 1 - index] = self.b.reinterpret(value, ir::Scalar::I32);
         }
-        let is_signed = program[arguments[1]].ty.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Int);
+        let is_signed = program[arguments[0]].ty.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Int);
         let kind = atomic_kind(atomic, is_signed);
         let old = match place.root {
             Root::Texel { resource, coordinates, level } if self.count(place.root_type) == 1 => {

@@ -173,6 +173,9 @@ impl Lower<'_> {
         match (variable.storage, variable.initializer) {
             (Storage::Uniform(_), _) => return Ok(Place::whole(Root::Memory(Memory::Uniform(id)), variable.ty)),
             (Storage::GroupShared, _) => drop(self.allocate(id)?),
+            (Storage::Local, _) if variable.is_assigned && !self.frames.is_empty() && !self.program.is_constant(id) => {
+                drop(self.allocate(id)?)
+            }
             (_, Some(value)) if self.program.is_constant(id) => {
                 self.push_expression(value)?;
                 if !self.are_constant(&self.stack[start..]) {

@@ -47,8 +47,8 @@ impl Parser<'_> {
 
     /// Runs `parse` inside the namespace or structure whose full name is `owner`.
     pub(super) fn inside(&mut self, owner: Name, parse: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let deepest = limits::TYPE_DEPTH;
-        require!(self.check.namespaces.len() < deepest.into(), Limit: self.at(), "namespaces nest more than {deepest} deep");
+        let most = limits::NAMESPACE_BYTES;
+        require!(self.check.text(owner).len() <= most, Limit: self.at(), "the full name of this scope is longer than {most} bytes");
         self.check.namespaces.push(owner);
         let result = parse(self);
         self.check.namespaces.pop();
@@ -202,7 +202,7 @@ impl Parser<'_> {
         let digits = rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
         let is_whole = digits.len() == rest.len() || (letter == b'c' && !digits.is_empty());
         let index = if digits.is_empty() { Some(0) } else { digits.parse::<u32>().ok() };
-        let index = index.filter(|_| is_whole).and_then(|index| index.checked_add((*offset).max(0) as u32));
+        let index = index.filter(|_| is_whole).and_then(|index| u32::try_from(i64::from(index) + offset).ok());
         // As in FXC, nonsense is an error only where a register is needed.
         let (letter, index) = index.map_or((b'?', 0), |index| (letter, index));
         if applies {

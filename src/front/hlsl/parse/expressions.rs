@@ -148,7 +148,7 @@ impl Parser<'_> {
         let token = self.peek();
         match token.kind {
             Kind::Number(text) => self.number(text),
-            Kind::String(text) => Ok(self.string(text)),
+            Kind::String(text) => self.string(text),
             Kind::Word(name) => self.named(name),
             _ if token.is("(") => self.parenthesized(),
             _ => Err(self.expected("an expression")),
@@ -187,29 +187,29 @@ impl Parser<'_> {
         }
     }
 
-    fn string(&mut self, mut text: Name) -> ExprId {
+    fn string(&mut self, mut text: Name) -> Result<ExprId> {
         let at = self.next().at;
         if matches!(self.peek().kind, Kind::String(_)) {
             let mut joined = self.check.text(text).to_owned();
+            self.check.spend(joined.len(), at)?;
             while let Kind::String(more) = self.peek().kind {
-                if joined.len() < crate::front::hlsl::limits::EXPANSION {
-                    joined += self.check.text(more);
-                }
+                self.check.spend(self.check.text(more).len(), at)?;
+                joined += self.check.text(more);
                 self.cursor += 1;
             }
             text = self.check.program.names.intern(&joined);
         }
         let ty = self.plain_object(STRING);
-        self.check.add(ExprKind::String(text), ty, at)
+        Ok(self.check.add(ExprKind::String(text), ty, at))
     }
 
     fn number(&mut self, name: Name) -> Result<ExprId> {
         let (at, text) = (self.next().at, self.check.text(name));
         let (value, scalar) = match parse_integer(text) {
-            Some((value, true)) => (f64::from(value as u32), Scalar::Uint),
+            Some((value, true)) => (f64::from(value), Scalar::Uint),
             // As in C, a bit pattern that is too large for an int is a uint.
-            Some((value, false)) if text.starts_with('0') && value > i32::MAX as u64 => {
-                (f64::from(value as u32), Scalar::Uint)
+            Some((value, false)) if text.starts_with('0') && value > i32::MAX as u32 => {
+                (f64::from(value), Scalar::Uint)
             }
             Some((value, false)) => (f64::from(value as i32), Scalar::Int),
             None => match parse_float(text) {

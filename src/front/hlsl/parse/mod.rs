@@ -29,40 +29,18 @@ struct Parser<'a> {
 
 /// Adds the errors that parsing can go on from to `diagnostics`.
 pub(super) fn parse(
-    mut tokens: Vec<Token>,
-    mut names: Names,
+    tokens: Vec<Token>,
+    names: Names,
     settings: Settings,
     diagnostics: &mut Vec<Diagnostic>,
     depth: Depth,
 ) -> Result<Program> {
-    if tokens.iter().any(|token| token.is("::")) {
-        tokens = join_paths(&tokens, &mut names);
-    }
     let check = Checker::new(names, settings, diagnostics, depth);
     let mut parser = Parser { tokens, cursor: 0, check, result: Type::Void, enclosing: Default::default() };
     while parser.peek().kind != Kind::End {
         parser.recovering(Parser::global)?;
     }
     Ok(parser.check.program)
-}
-
-/// Makes one word of `outer::inner`.
-fn join_paths(tokens: &[Token], names: &mut Names) -> Vec<Token> {
-    const LONGEST_PATH: usize = 1024;
-    let mut joined: Vec<Token> = Vec::with_capacity(tokens.len());
-    for &token in tokens {
-        if let ([.., first, colons], Kind::Word(inner)) = (&mut joined[..], token.kind)
-            && let Kind::Word(outer) = first.kind
-            && colons.is("::")
-            && names[outer].len() < LONGEST_PATH
-        {
-            first.kind = Kind::Word(names.intern(&format!("{}::{}", &names[outer], &names[inner])));
-            joined.pop();
-        } else {
-            joined.push(token);
-        }
-    }
-    joined
 }
 
 impl Parser<'_> {

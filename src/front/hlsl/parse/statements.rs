@@ -219,6 +219,12 @@ impl Parser<'_> {
                 at,
                 "this case must end in break or return"
             );
+            // Later cases see these variables without having passed their declarations.
+            for statement in &case.body {
+                if let Statement::Declare(variable) = statement {
+                    self.check.program.variables[variable.0 as usize].is_assigned = true;
+                }
+            }
             cases.push(case);
         }
         Ok(cases)

@@ -229,6 +229,7 @@ impl Parser<'_> {
             let (at, base) = (self.at(), self.word()?);
             if let Type::Struct(base) = self.struct_named(base, at)? {
                 fields.clone_from(&self.check.program.types[base].fields);
+                self.check.spend(fields.len() * size_of::<Field>() / 4, at)?;
             }
         }
         self.expect("{")?;

@@ -1,4 +1,4 @@
-//! The expressions of `#if` and `#elif`.
+//! The expressions of `#if` and `#elif`. As in FXC, they are computed in unsigned 32-bit integers.
 
 use super::Preprocessor;
 use crate::front::hlsl::lexer::{Kind, Token, parse_integer};
@@ -45,7 +45,7 @@ impl Condition<'_> {
         self.tokens.first().is_some_and(|token| token.is(punctuator)) && self.tokens.split_off_first().is_some()
     }
 
-    fn ternary(&mut self, depth: Depth) -> Result<i64> {
+    fn ternary(&mut self, depth: Depth) -> Result<u32> {
         let depth = depth.deeper(self.at)?;
         let condition = self.binary(0, depth)?;
         if !self.eat("?") {
@@ -57,7 +57,7 @@ impl Condition<'_> {
         Ok(if condition != 0 { then } else { otherwise })
     }
 
-    fn binary(&mut self, above: u8, depth: Depth) -> Result<i64> {
+    fn binary(&mut self, above: u8, depth: Depth) -> Result<u32> {
         let mut left = self.unary(depth)?;
         while let Some(op) = self.tokens.first().and_then(|token| BinaryOp::spelled(token.punctuator()))
             && op.precedence() > above
@@ -70,8 +70,8 @@ impl Condition<'_> {
                 BinaryOp::Multiply => left.wrapping_mul(right),
                 BinaryOp::Divide => left.checked_div(right).unwrap_or(0),
                 BinaryOp::Remainder => left.checked_rem(right).unwrap_or(0),
-                BinaryOp::ShiftLeft => left.wrapping_shl(right as u32),
-                BinaryOp::ShiftRight => left.wrapping_shr(right as u32),
+                BinaryOp::ShiftLeft => left.wrapping_shl(right),
+                BinaryOp::ShiftRight => left.wrapping_shr(right),
                 BinaryOp::BitAnd => left & right,
                 BinaryOp::BitOr => left | right,
                 BinaryOp::BitXor => left ^ right,
@@ -88,13 +88,13 @@ impl Condition<'_> {
         Ok(left)
     }
 
-    fn unary(&mut self, depth: Depth) -> Result<i64> {
+    fn unary(&mut self, depth: Depth) -> Result<u32> {
         let depth = depth.deeper(self.at)?;
         let Some(token) = self.tokens.split_off_first() else { fail!(self.at, "the condition ends too early") };
         Ok(match (token.kind, token.punctuator()) {
             (Kind::Word(name), _) => (name == word::TRUE).into(),
             (Kind::Number(text), _) => match parse_integer(&self.names[text]) {
-                Some((value, _)) => value as i64,
+                Some((value, _)) => value,
                 None => fail!(token.at, "a condition takes only integers"),
             },
             (_, b"+") => self.unary(depth)?,

@@ -6,7 +6,7 @@ use super::Preprocessor;
 use crate::front::hlsl::lexer::{Kind, Lexer, Token};
 use crate::front::hlsl::limits;
 use crate::front::hlsl::names::{Name, word};
-use crate::front::hlsl::source::{Position, Result, fail, require};
+use crate::front::hlsl::source::{Position, Result, fail, require, warn};
 
 #[derive(Clone)]
 pub(super) struct Macro {
@@ -71,7 +71,9 @@ impl Preprocessor<'_> {
         loop {
             let token = self.next_raw()?;
             let name = match token.kind {
-                Kind::Word(name @ (word::FILE | word::LINE_NUMBER)) => return self.built_in(name, token),
+                Kind::Word(name @ (word::FILE | word::LINE_NUMBER)) if self.macro_named(name).is_none() => {
+                    return self.built_in(name, token);
+                }
                 Kind::Word(name) if !token.inert => name,
                 _ => return Ok(token),
             };
@@ -83,7 +85,9 @@ impl Preprocessor<'_> {
                     self.pending.push(next);
                     return Ok(token);
                 }
-                arguments = self.arguments(name, parameters, token.at)?;
+                // As in FXC, a call that is wrong leaves just the name.
+                let Some(given) = self.arguments(name, parameters, token.at)? else { return Ok(token) };
+                arguments = given;
             }
             let mut replacement = self.substitute(&body, parameters.as_deref().unwrap_or(&[]), &arguments, token.at)?;
             if let Some(first) = replacement.first_mut() {
@@ -123,11 +127,15 @@ impl Preprocessor<'_> {
         Ok(expanded)
     }
 
-    fn arguments(&mut self, name: Name, parameters: &[Name], at: Position) -> Result<Vec<Vec<Token>>> {
+    fn arguments(&mut self, name: Name, parameters: &[Name], at: Position) -> Result<Option<Vec<Vec<Token>>>> {
         let (mut arguments, mut argument, mut nesting) = (Vec::new(), Vec::new(), 0u32);
         loop {
             let token = self.next_raw()?;
-            require!(token.kind != Kind::End, at, "the arguments of '{}' are never closed", &self.names[name]);
+            if token.kind == Kind::End {
+                warn(self.diagnostics, at, format_args!("the arguments of '{}' are never closed", &self.names[name]));
+                self.pending.push(token);
+                return Ok(None);
+            }
             match token.punctuator() {
                 b")" if nesting == 0 => break,
                 b"," if nesting == 0 && parameters.get(arguments.len()) != Some(&word::VA_ARGS) => {
@@ -147,8 +155,14 @@ impl Preprocessor<'_> {
             arguments.push(Vec::new());
         }
         let (wanted, given) = (parameters.len(), arguments.len());
-        require!(wanted == given, at, "the macro '{}' takes {wanted} arguments, not {given}", &self.names[name]);
-        Ok(arguments)
+        if wanted != given {
+            warn(
+                self.diagnostics,
+                at,
+                format_args!("the macro '{}' takes {wanted} arguments, not {given}", &self.names[name]),
+            );
+        }
+        Ok((wanted == given).then_some(arguments))
     }
 
     fn substitute(

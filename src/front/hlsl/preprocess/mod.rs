@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::lexer::{Kind, Lexer, Token, parse_integer};
 use super::limits::{self, Depth};
 use super::names::{Names, word};
-use super::source::{Position, Result, Sources, fail, fault, require};
+use super::source::{Diagnostic, Position, Result, Sources, fail, fault, require, warn};
 use super::types::Major;
 use crate::HlslOptions;
 use macros::Macro;
@@ -37,6 +37,7 @@ pub(super) struct Preprocessor<'a> {
     options: &'a HlslOptions,
     sources: &'a mut Sources,
     names: &'a mut Names,
+    diagnostics: &'a mut Vec<Diagnostic>,
     depth: Depth,
     readers: Vec<Reader>,
     conditionals: Vec<Conditional>,
@@ -57,12 +58,14 @@ pub(super) fn preprocess(
     options: &HlslOptions,
     sources: &mut Sources,
     names: &mut Names,
+    diagnostics: &mut Vec<Diagnostic>,
     depth: Depth,
 ) -> Result<Vec<Token>> {
     let mut preprocessor = Preprocessor {
         options,
         sources,
         names,
+        diagnostics,
         depth,
         readers: Vec::new(),
         conditionals: Vec::new(),
@@ -117,8 +120,8 @@ impl Preprocessor<'_> {
             let token = self.lex()?;
             if token.kind == Kind::End {
                 let outer = self.reader().outer_conditionals;
-                if let Some(open) = self.conditionals.get(outer) {
-                    fail!(open.at, "this conditional has no #endif");
+                for open in self.conditionals.split_off(outer) {
+                    warn(self.diagnostics, open.at, format_args!("this conditional has no #endif"));
                 }
                 if self.readers.len() == 1 {
                     return Ok(token);
@@ -155,7 +158,10 @@ impl Preprocessor<'_> {
             "ifndef" => self.open_conditional(at, |this| Ok(!this.is_defined(macro_name()?))),
             "elif" => self.next_branch(at, Some(rest)),
             "else" => self.next_branch(at, None),
-            "endif" => self.close_conditional(at).map(drop),
+            "endif" => {
+                self.close_conditional(at);
+                Ok(())
+            }
             _ if !self.is_active() => Ok(()),
             "define" => self.define(macro_name()?, &rest[1..]),
             "undef" => {
@@ -181,15 +187,21 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    fn close_conditional(&mut self, at: Position) -> Result<Conditional> {
+    fn close_conditional(&mut self, at: Position) -> Option<Conditional> {
         let outer = self.reader().outer_conditionals;
         let is_open = self.conditionals.len() > outer;
-        self.conditionals.pop_if(|_| is_open).ok_or_else(|| fault!(at, "there is no #if for this directive"))
+        if !is_open {
+            warn(self.diagnostics, at, format_args!("there is no #if for this directive"));
+        }
+        self.conditionals.pop_if(|_| is_open)
     }
 
     fn next_branch(&mut self, at: Position, condition: Option<&[Token]>) -> Result<()> {
-        let Conditional { at: start, settled, seen_else, .. } = self.close_conditional(at)?;
-        require!(!seen_else, at, "this conditional has had its #else");
+        if self.conditionals.last().is_some_and(|open| open.seen_else) {
+            warn(self.diagnostics, at, format_args!("this follows an #else, and is ignored"));
+            return Ok(());
+        }
+        let Some(Conditional { at: start, settled, .. }) = self.close_conditional(at) else { return Ok(()) };
         let active = !settled && condition.map_or(Ok(true), |condition| self.evaluate(condition, at))?;
         self.conditionals.push(Conditional {
             at: start,
@@ -243,7 +255,7 @@ impl Preprocessor<'_> {
         };
         self.charge(name.len(), at)?;
         let (next_line, file) = (self.sources.line_of(at).1 + 1, self.reader().file);
-        self.sources.files[file].renumberings.push((next_line, number as u32, name));
+        self.sources.files[file].renumberings.push((next_line, number, name));
         Ok(())
     }
 
