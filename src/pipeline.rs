@@ -44,6 +44,7 @@ impl Compiler {
     /// Runs the front end that `bytecode` calls for.
     pub fn read(&mut self, bytecode: &[u8], options: &Options) -> Result<()> {
         ensure!(bytecode.len() <= MAX_BYTECODE, Limit, "the bytecode is larger than {} MiB", MAX_BYTECODE >> 20);
+        self.builder.optimized_input = true;
         match Tag::of(bytecode) {
             Some(Tag::D3d9) => crate::front::sm1::translate(bytecode, options, &mut self.builder),
             Some(Tag::Bitcode) => crate::front::dxil::translate(crate::format::Span::new(bytecode), &mut self.builder),

@@ -17,6 +17,7 @@
 
 mod builder;
 mod entry;
+mod mask;
 mod memory;
 mod op;
 mod port;
@@ -26,6 +27,7 @@ mod verify;
 
 pub(crate) use builder::{Bounds, Builder, Label, Level, Sample, Var};
 pub(crate) use entry::*;
+pub(crate) use mask::{Packing, pick};
 pub(crate) use memory::*;
 pub(crate) use op::*;
 pub(crate) use port::*;
@@ -182,6 +184,7 @@ impl Module {
     }
 
     /// The bits of each component of a constant; those past its width are 0.
+    #[inline]
     pub fn constants(&self, value: Value) -> Option<[u64; 4]> {
         match self[value].op {
             Op::ConstVector => Some(self[value].args.map(|part| self.constant(part).unwrap_or(0))),

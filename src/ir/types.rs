@@ -17,8 +17,6 @@ pub(crate) enum Scalar {
 }
 
 impl Scalar {
-    const ALL: [Self; 8] = [Self::Void, Self::Bool, Self::I16, Self::I32, Self::I64, Self::F16, Self::F32, Self::F64];
-
     /// A vector of `width` of these, or the scalar for a width of 1.
     pub const fn x(self, width: usize) -> Type {
         Type((self as u8) << 2 | (width as u8).wrapping_sub(1) & 3)
@@ -65,7 +63,16 @@ impl Type {
     pub const COUNT: usize = 32;
 
     pub const fn scalar(self) -> Scalar {
-        Scalar::ALL[self.0 as usize >> 2 & 7]
+        match self.0 >> 2 & 7 {
+            0 => Scalar::Void,
+            1 => Scalar::Bool,
+            2 => Scalar::I16,
+            3 => Scalar::I32,
+            4 => Scalar::I64,
+            5 => Scalar::F16,
+            6 => Scalar::F32,
+            _ => Scalar::F64,
+        }
     }
 
     pub const fn width(self) -> usize {

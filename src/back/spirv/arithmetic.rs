@@ -1,4 +1,4 @@
-//! Arithmetic and vectors. Most ops are one instruction; the rest mend what SPIR-V leaves undefined.
+//! The arithmetic that is not [one instruction](super::direct), mostly because SPIR-V leaves undefined what D3D defines.
 
 use rspirv::spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Spv};
 
@@ -7,117 +7,22 @@ use crate::error::error;
 use crate::ir::{Flags, Inst, Op, Scalar, Type, Value};
 use crate::{Feature, Stage};
 
-/// The instruction that means just what an op means.
-enum Direct {
-    Core(Spv),
-    Glsl(Glsl),
-    None,
-}
-
-fn direct(op: Op, logical: bool) -> Direct {
-    use Direct::Core;
-    match (op, logical) {
-        (Op::And, true) => Core(Spv::LogicalAnd),
-        (Op::Or, true) => Core(Spv::LogicalOr),
-        (Op::Xor | Op::INe, true) => Core(Spv::LogicalNotEqual),
-        (Op::IEq, true) => Core(Spv::LogicalEqual),
-        (Op::Not, true) => Core(Spv::LogicalNot),
-        (op, _) => match op {
-            Op::Any => Core(Spv::Any),
-            Op::All => Core(Spv::All),
-            Op::FAdd => Core(Spv::FAdd),
-            Op::FSub => Core(Spv::FSub),
-            Op::FMul => Core(Spv::FMul),
-            Op::FDiv => Core(Spv::FDiv),
-            Op::FRem => Core(Spv::FRem),
-            Op::Dot => Core(Spv::Dot),
-            Op::FNeg => Core(Spv::FNegate),
-            Op::FEq => Core(Spv::FOrdEqual),
-            Op::FNe => Core(Spv::FUnordNotEqual),
-            Op::FLt => Core(Spv::FOrdLessThan),
-            Op::FGe => Core(Spv::FOrdGreaterThanEqual),
-            Op::IsNan => Core(Spv::IsNan),
-            Op::IsInf => Core(Spv::IsInf),
-            Op::IAdd => Core(Spv::IAdd),
-            Op::ISub => Core(Spv::ISub),
-            Op::IMul => Core(Spv::IMul),
-            Op::INeg => Core(Spv::SNegate),
-            Op::SDiv => Core(Spv::SDiv),
-            Op::And => Core(Spv::BitwiseAnd),
-            Op::Or => Core(Spv::BitwiseOr),
-            Op::Xor => Core(Spv::BitwiseXor),
-            Op::Not => Core(Spv::Not),
-            Op::BitReverse => Core(Spv::BitReverse),
-            Op::BitCount => Core(Spv::BitCount),
-            Op::IEq => Core(Spv::IEqual),
-            Op::INe => Core(Spv::INotEqual),
-            Op::ULt => Core(Spv::ULessThan),
-            Op::UGe => Core(Spv::UGreaterThanEqual),
-            Op::SLt => Core(Spv::SLessThan),
-            Op::SGe => Core(Spv::SGreaterThanEqual),
-            Op::UToF => Core(Spv::ConvertUToF),
-            Op::SToF => Core(Spv::ConvertSToF),
-            Op::FConvert => Core(Spv::FConvert),
-            Op::UConvert => Core(Spv::UConvert),
-            Op::SConvert => Core(Spv::SConvert),
-            Op::Fma => Direct::Glsl(Glsl::Fma),
-            Op::FAbs => Direct::Glsl(Glsl::FAbs),
-            Op::FMin => Direct::Glsl(Glsl::NMin),
-            Op::FMax => Direct::Glsl(Glsl::NMax),
-            Op::Sqrt => Direct::Glsl(Glsl::Sqrt),
-            Op::Rsq => Direct::Glsl(Glsl::InverseSqrt),
-            Op::Exp2 => Direct::Glsl(Glsl::Exp2),
-            Op::Log2 => Direct::Glsl(Glsl::Log2),
-            Op::Sin => Direct::Glsl(Glsl::Sin),
-            Op::Cos => Direct::Glsl(Glsl::Cos),
-            Op::Tan => Direct::Glsl(Glsl::Tan),
-            Op::Asin => Direct::Glsl(Glsl::Asin),
-            Op::Acos => Direct::Glsl(Glsl::Acos),
-            Op::Atan => Direct::Glsl(Glsl::Atan),
-            Op::Sinh => Direct::Glsl(Glsl::Sinh),
-            Op::Cosh => Direct::Glsl(Glsl::Cosh),
-            Op::Tanh => Direct::Glsl(Glsl::Tanh),
-            Op::Frac => Direct::Glsl(Glsl::Fract),
-            Op::RoundEven => Direct::Glsl(Glsl::RoundEven),
-            Op::Floor => Direct::Glsl(Glsl::Floor),
-            Op::Ceil => Direct::Glsl(Glsl::Ceil),
-            Op::Trunc => Direct::Glsl(Glsl::Trunc),
-            Op::UMin => Direct::Glsl(Glsl::UMin),
-            Op::UMax => Direct::Glsl(Glsl::UMax),
-            Op::SMin => Direct::Glsl(Glsl::SMin),
-            Op::SMax => Direct::Glsl(Glsl::SMax),
-            Op::FirstBitLow => Direct::Glsl(Glsl::FindILsb),
-            _ => Direct::None,
-        },
-    }
-}
-
 impl Writer<'_> {
     #[inline]
     pub(super) fn vector(&mut self, inst: &Inst) -> Id {
-        let Inst { ty, imm, args: [x, y, z, w], .. } = *inst;
+        let Inst { op, ty, imm, args: [x, y, ..], .. } = *inst;
         let a = self.id(x);
-        match (inst.op, ty.width()) {
-            (Op::Extract, _) => self.asm.op(Spv::CompositeExtract, ty, [a, imm]),
-            (Op::Bitcast, _) => self.asm.op(Spv::Bitcast, ty, [a]),
-            (Op::Mask, _) => self.reinterpret(a, ty.with(Scalar::Bool), Scalar::I32),
-            (Op::Select, _) => {
-                let operands = [a, self.id(y), self.id(z)];
-                self.asm.op(Spv::Select, ty, operands)
-            }
-            (Op::Construct, width) => {
-                let parts = [x, y, z, w].map(|part| if part.is_some() { self.id(part) } else { 0 });
-                self.asm.construct(ty, &parts[..width])
-            }
-            (Op::Shuffle, width) => {
+        match op {
+            Op::Extract => self.asm.op(Spv::CompositeExtract, ty, [a, imm]),
+            Op::Mask => self.reinterpret(a, ty.with(Scalar::Bool), Scalar::I32),
+            Op::Shuffle => {
                 let b = if y.is_some() { self.id(y) } else { a };
-                let first_width = self.module[x].ty.width() as u32;
-                let [p, q, r, s] = imm.to_le_bytes().map(u32::from).map(|pick| (pick & 3) + (pick >> 2) * first_width);
-                match width {
-                    2 => self.asm.op(Spv::VectorShuffle, ty, [a, b, p, q]),
-                    3 => self.asm.op(Spv::VectorShuffle, ty, [a, b, p, q, r]),
-                    _ => self.asm.op(Spv::VectorShuffle, ty, [a, b, p, q, r, s]),
-                }
+                // SPIR-V counts the second vector's components on from the first's.
+                let unused = 4 - self.module[x].ty.width() as u32;
+                let [p, q, r, s] = (imm - (imm >> 2 & 0x0101_0101) * unused).to_le_bytes().map(u32::from);
+                let (type_id, id) = (self.asm.ty(ty), self.asm.fresh());
+                self.asm.code.put_first(Spv::VectorShuffle as u32, [type_id, id, a, b, p, q, r, s], 4 + ty.width());
+                id
             }
             _ => self.spec_constant(imm, ty, self.module.constant(x).unwrap_or(0) as u32),
         }
@@ -139,19 +44,11 @@ impl Writer<'_> {
 
     #[inline]
     pub(super) fn arithmetic(&mut self, inst: &Inst) -> Id {
-        let Inst { op, ty, args: [x, y, z, _], .. } = *inst;
-        let (a, b) = (self.id(x), if y.is_some() { self.id(y) } else { 0 });
-        let id = match (direct(op, self.module[x].ty.scalar() == Scalar::Bool), b) {
-            (Direct::Core(op), 0) => self.asm.op(op, ty, [a]),
-            (Direct::Core(op), _) => self.asm.op(op, ty, [a, b]),
-            (Direct::Glsl(op), 0) => self.asm.glsl(op, ty, [a]),
-            (Direct::Glsl(op), _) if !z.is_some() => self.asm.glsl(op, ty, [a, b]),
-            (Direct::Glsl(op), _) => {
-                let c = self.id(z);
-                self.asm.glsl(op, ty, [a, b, c])
-            }
-            (Direct::None, _) if ty.scalar().is_float() => self.float_sequence(inst, a, b),
-            (Direct::None, _) => self.integer_sequence(inst, a, b),
+        let (a, b) = (self.id(inst.args[0]), self.id_if_any(inst.args[1]));
+        let id = if inst.ty.scalar().is_float() {
+            self.float_sequence(inst, a, b)
+        } else {
+            self.integer_sequence(inst, a, b)
         };
         if inst.flags != Flags::NONE {
             self.qualify(inst, id);
@@ -159,7 +56,7 @@ impl Writer<'_> {
         id
     }
 
-    fn qualify(&mut self, inst: &Inst, id: Id) {
+    pub(super) fn qualify(&mut self, inst: &Inst, id: Id) {
         use Op::*;
         let contracts = matches!(inst.op, FAdd | FSub | FMul | FDiv | FMad | Fma | Dot | FMulZ | FMadZ | DotZ);
         if contracts && inst.flags.contains(Flags::PRECISE) {
@@ -210,8 +107,9 @@ impl Writer<'_> {
         let ty = self.module[x].ty;
         let mut tame = |value: Value, id: Id, other: Value, other_id: Id| {
             let all = |value, test: fn(f32) -> bool| {
-                let parts = self.module.constants(value);
-                parts.is_some_and(|parts| parts[..ty.width()].iter().all(|&bits| test(f32::from_bits(bits as u32))))
+                let passes =
+                    |parts: [u64; 4]| parts[..ty.width()].iter().all(|&bits| test(f32::from_bits(bits as u32)));
+                self.module.is_constant(value) && self.module.constants(value).is_some_and(passes)
             };
             if value == other || all(value, f32::is_finite) || self.is_finite(value) || all(other, f32::is_normal) {
                 return id;

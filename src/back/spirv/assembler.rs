@@ -10,7 +10,7 @@ use crate::{Feature, Features};
 pub(super) type Id = u32;
 
 /// The id of the `GLSL.std.450` import.
-const GLSL: Id = 1;
+pub(super) const GLSL: Id = 1;
 
 /// One section of a module.
 #[derive(Default)]
@@ -32,11 +32,20 @@ impl Words {
         self.0.extend_from_slice(&words[..1 + M + N]);
     }
 
+    /// An instruction of the first `len` of `operands`. It takes no branch on `len`.
+    #[inline(always)]
+    pub fn put_first<const N: usize>(&mut self, op: u32, operands: [u32; N], len: usize) {
+        let start = self.0.len();
+        self.put(Op::Nop, operands);
+        self.0[start] = (1 + len as u32) << 16 | op;
+        self.0.truncate(start + 1 + len);
+    }
+
     /// An instruction of any length.
     pub fn put_all<const N: usize>(&mut self, op: Op, head: [u32; N], tail: impl IntoIterator<Item = u32>) {
         let start = self.0.len();
         self.put(op, head);
-        self.0.extend(tail);
+        tail.into_iter().for_each(|word| self.0.push(word));
         self.0[start] = ((self.0.len() - start) as u32) << 16 | op as u32;
     }
 }
@@ -67,6 +76,7 @@ pub(super) struct Assembler {
     types: [Id; Type::COUNT],
     /// Other types and composite constants, by opcode and operands.
     interned: FxHashMap<[u32; 6], Id>,
+    recent_pointers: [([u32; 2], Id); 16],
     small_integers: [[Id; 32]; 2],
     scalars: FxHashMap<(Id, u64), Id>,
 }
@@ -87,6 +97,7 @@ impl Assembler {
             interface,
             types,
             interned,
+            recent_pointers,
             small_integers,
             scalars,
         } = self;
@@ -98,7 +109,7 @@ impl Assembler {
             section.0.clear();
         }
         interface.clear();
-        (*types, *small_integers) = Default::default();
+        (*types, *recent_pointers, *small_integers) = Default::default();
         interned.clear();
         scalars.clear();
     }
@@ -229,8 +240,15 @@ impl Assembler {
         if ty.width() == 1 { component } else { self.declare_type(Op::TypeVector, [component, ty.width() as u32]) }
     }
 
+    #[inline]
     pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
-        self.declare_type(Op::TypePointer, [class as u32, pointee])
+        // Every access needs one, and a shader has few.
+        let slot = (pointee as usize * 5 + class as usize) % self.recent_pointers.len();
+        if self.recent_pointers[slot].0 != [class as u32, pointee] {
+            let key = [class as u32, pointee];
+            self.recent_pointers[slot] = (key, self.declare_type(Op::TypePointer, key));
+        }
+        self.recent_pointers[slot].1
     }
 
     /// An array of `len` or a runtime array, with a `stride` unless that is 0.
@@ -393,8 +411,13 @@ impl Assembler {
         if let [only] = *parts {
             return only;
         }
-        let ty = self.ty(ty);
-        self.op_all(Op::CompositeConstruct, ty, parts.iter().copied())
+        let (ty, id, part) = (self.ty(ty), self.fresh(), |i| parts.get(i).copied().unwrap_or(0));
+        self.code.put_first(
+            Op::CompositeConstruct as u32,
+            [ty, id, part(0), part(1), part(2), part(3)],
+            2 + parts.len(),
+        );
+        id
     }
 
     /// A pointer into `base`.

@@ -70,7 +70,7 @@ impl<'a> Writer<'a> {
 
     /// What `make` gave for `key` a short while ago in this block, or else what it gives now.
     pub(super) fn recall(&mut self, key: [Value; 2], make: impl FnOnce(&mut Self) -> Id) -> Id {
-        if let Some(&(_, id)) = self.flow.recent.iter().rev().take(16).find(|known| known.0 == key) {
+        if let Some(&(_, id)) = self.flow.recent.iter().rev().take(8).find(|known| known.0 == key) {
             return id;
         }
         let id = make(self);

@@ -55,7 +55,7 @@ impl Writer<'_> {
         }
         // Each entry point has variables of its own, which makes its interface plain to see.
         self.entry = &self.module.entries[index];
-        self.state = State { index, ..State::default() };
+        self.state = State { index, modes: Vec::with_capacity(8), ..State::default() };
         self.asm.interface.clear();
         self.flow.reset();
         self.descriptors.begin_entry();

@@ -15,6 +15,7 @@ mod builtins;
 mod control;
 mod conversions;
 mod descriptors;
+mod direct;
 mod entry;
 mod features;
 mod images;
@@ -28,9 +29,9 @@ mod wiring;
 use rspirv::spirv::Op as Spv;
 
 use self::assembler::{Assembler, Id};
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, Result, bail, ensure, error};
 use crate::ir::{Entry, Inst, Lane, Module, Op, Scalar, Type, Value};
-use crate::{Feature, Interface, Options, Stage, Translation};
+use crate::{Feature, Features, Interface, Options, Stage, Translation};
 
 /// The highest id that every driver must take.
 const MAX_ID: Id = 0x3f_ffff;
@@ -89,8 +90,11 @@ impl Writer<'_> {
         if self.asm.version == 0x0001_0400 {
             self.asm.need(Feature::Spirv14);
         }
-        let missing: Vec<_> = self.asm.features.difference(target.features).iter().map(Feature::name).collect();
-        ensure!(missing.is_empty(), MissingFeature, "the {} shader needs {}", self.module.stage, missing.join(" and "));
+        let missing = self.asm.features.difference(target.features);
+        if missing != Features::NONE {
+            let names: Vec<_> = missing.iter().map(Feature::name).collect();
+            bail!(MissingFeature, "the {} shader needs {}", self.module.stage, names.join(" and "));
+        }
         ensure!(self.asm.bound() <= MAX_ID, Limit, "the SPIR-V needs more than {MAX_ID} ids");
         self.interface.features = self.asm.features;
         Ok(Translation { spirv: self.asm.finish(), interface: self.interface })
@@ -131,12 +135,19 @@ impl Writer<'_> {
         self.has(feature)
     }
 
-    #[inline]
+    #[inline(always)]
     fn id(&mut self, value: Value) -> Id {
         match self.ids[value.index()] {
             0 => self.constant(value),
             id => id,
         }
+    }
+
+    /// Any id will do for an operand that is left out.
+    #[inline(always)]
+    fn id_if_any(&mut self, value: Value) -> Id {
+        let id = self.ids[value.index()];
+        if id | u32::from(!value.is_some()) == 0 { self.constant(value) } else { id }
     }
 
     /// The id of an operand that must be a `ty`.
@@ -156,6 +167,7 @@ impl Writer<'_> {
     }
 
     /// Declares a constant, at its first use.
+    #[inline(never)]
     fn constant(&mut self, value: Value) -> Id {
         let inst = &self.module[value];
         let id = if let Some(bits) = self.module.constant(value) {
@@ -204,17 +216,17 @@ impl Writer<'_> {
         let (module, code) = (self.module, self.entry.code.clone());
         for (at, (inst, &live)) in code.clone().zip(module.insts[code.clone()].iter().zip(&self.live[code])) {
             if live && !matches!(inst.op, Op::Const | Op::ConstVector | Op::List | Op::Handle | Op::Phi | Op::Nop) {
-                self.ids[at] = self.instruction(at, inst);
+                self.ids[at] = self.direct(inst).unwrap_or_else(|| self.instruction(at, inst));
             }
         }
     }
 
     /// Writes one instruction, and gives its result if it has one.
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, at: usize, inst: &Inst) -> Id {
         use Op::*;
         match inst.op {
-            Construct | Extract | Shuffle | Bitcast | Mask | Select | SpecConstant => self.vector(inst),
+            Extract | Shuffle | Mask | SpecConstant => self.vector(inst),
             FToU | FToS | F32ToF16 | F16ToF32 => self.conversion(inst),
             LoadInput | LoadOutput | EvalCentroid | EvalSample | EvalOffset => self.load_port(inst),
             StoreOutput => self.store_port(inst),

@@ -76,6 +76,7 @@ impl Writer<'_> {
         taken.iter_mut().for_each(Vec::clear);
         *point_size = None;
 
+        self.interface.outputs.reserve(self.module.ports.iter().filter(|port| port.output).count().min(32));
         let (module, entry, pixel) = (self.module, self.state.index, self.entry.stage == Stage::Pixel);
         for (index, port) in module.ports.iter().enumerate().filter(|(_, port)| port.entry == entry) {
             let per_sample = pixel && (port.sampling == Sampling::Sample || port.builtin == Some(Builtin::SampleIndex));

@@ -135,14 +135,14 @@ impl<'a> Instructions<'a> {
         Ok(instruction)
     }
 
-    #[inline]
+    #[inline(always)]
     fn dst(&mut self) -> Result<Dst> {
         let (token, reg, relative) = self.register()?;
         let [_, _, bits, shift] = token.to_le_bytes();
         Ok(Dst { reg, mask: bits & 0xf, flags: bits >> 4, shift: (shift << 4).cast_signed() >> 4, relative })
     }
 
-    #[inline]
+    #[inline(always)]
     fn src(&mut self) -> Result<Src> {
         let (token, reg, relative) = self.register()?;
         let Some(&(modifier, ..)) = Modifier::NAMES.get(token as usize >> 24 & 0xf) else {
@@ -151,9 +151,22 @@ impl<'a> Instructions<'a> {
         Ok(Src { reg, swizzle: Swizzle((token >> 16) as u8), modifier, relative })
     }
 
-    #[inline]
+    #[inline(always)]
     fn register(&mut self) -> Result<(u32, Reg, Option<Relative>)> {
-        let (version, token) = (self.program.version, self.token()?);
+        let token = self.token()?;
+        // Most operands are a plain r#, v# or c#, whose files every version has.
+        if let Some(&file) = [File::Temp, File::Input, File::Const].get((token >> 28 ^ PARAMETER >> 28) as usize)
+            && let reg = Reg::new(file, token as u16)
+            && reg.index < 2048
+            && reg.exists()
+        {
+            return Ok((token, reg, None));
+        }
+        self.any_register(token)
+    }
+
+    fn any_register(&mut self, token: u32) -> Result<(u32, Reg, Option<Relative>)> {
+        let version = self.program.version;
         ensure!(token & PARAMETER != 0, Invalid, "{token:#010x} stands where an operand should");
         let Some(reg) = Reg::from_token(token, version) else {
             bail!(Invalid, "{version} has no register of the kind in operand {token:#010x}");

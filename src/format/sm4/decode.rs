@@ -11,6 +11,24 @@ const MAX_WORDS: usize = 1 << 22;
 /// How many records of each kind keep their memory for the next program.
 const KEPT: usize = 1 << 16;
 
+/// What the low 12 bits of an operand token select. They are too irregular to branch on.
+static SELECTS: [Option<Select>; 1 << 12] = {
+    let (mut all, mut bits) = ([None; 1 << 12], 0);
+    while bits < all.len() {
+        let selection = (bits >> 4) as u8;
+        all[bits] = match (bits & 3, bits >> 2 & 3) {
+            (0, _) => Some(Select::None),
+            (1, _) => Some(Select::Scalar),
+            (2, 0) => Some(Select::Mask(selection & 15)),
+            (2, 1) => Some(Select::Swizzle(selection)),
+            (2, 2) => Some(Select::One(selection & 3)),
+            _ => None,
+        };
+        bits += 1;
+    }
+    all
+};
+
 /// The words of one instruction that are still to be read.
 struct Words<'a>(&'a [[u8; 4]]);
 
@@ -28,6 +46,14 @@ impl Words<'_> {
 fn empty<T>(records: &mut Vec<T>) {
     records.clear();
     records.shrink_to(KEPT);
+}
+
+/// Most operands are an `r#`, `v#` or `o#` with one constant index and no modifier.
+#[inline(always)]
+fn plain_register(token: u32, index: u32) -> Option<Operand> {
+    const ONE_INDEX: u32 = 1 << 8;
+    let &file = [File::Temp, File::Input, File::Output].get((token >> 12).wrapping_sub(ONE_INDEX) as usize)?;
+    Some(Operand { file, select: SELECTS[token as usize & 0xfff]?, rank: 1, words: [index, 0, 0, 0], ..Operand::NULL })
 }
 
 impl Program {
@@ -101,6 +127,13 @@ impl Program {
         }
         let first = self.operands.len() as u32;
         for _ in info.operands {
+            if let [token, index, rest @ ..] = words.0
+                && let Some(operand) = plain_register(u32::from_le_bytes(*token), u32::from_le_bytes(*index))
+            {
+                self.operands.push(operand);
+                words.0 = rest;
+                continue;
+            }
             let operand = self.decode_operand(&mut words, 0)?;
             self.operands.push(operand);
         }
@@ -121,14 +154,8 @@ impl Program {
         let Some(&(file, _)) = File::ALL.get(token as usize >> 12 & 0xff) else {
             bail!(Invalid, "register type {} does not exist", token >> 12 & 0xff)
         };
-        let selection = (token >> 4) as u8;
-        let select = match (token & 3, token >> 2 & 3) {
-            (0, _) => Select::None,
-            (1, _) => Select::Scalar,
-            (2, 0) => Select::Mask(selection & 15),
-            (2, 1) => Select::Swizzle(selection),
-            (2, 2) => Select::One(selection & 3),
-            _ => bail!(Invalid, "operand token {token:#010x} selects its components in no known way"),
+        let Some(select) = SELECTS[token as usize & 0xfff] else {
+            bail!(Invalid, "operand token {token:#010x} selects its components in no known way")
         };
         let mut operand = Operand { file, select, rank: (token >> 20 & 3) as u8, ..Operand::NULL };
 

@@ -76,12 +76,15 @@ impl Select {
     /// The component that a source gives in each position.
     #[inline]
     pub(crate) fn swizzle(self) -> [u8; 4] {
-        match self {
-            Self::None | Self::Scalar => [0; 4],
-            Self::Mask(_) => [0, 1, 2, 3],
-            Self::Swizzle(bits) => [bits & 3, bits >> 2 & 3, bits >> 4 & 3, bits >> 6],
-            Self::One(component) => [component; 4],
-        }
+        // Each arm is plain arithmetic, so this takes no branch.
+        let (bits, factor) = match self {
+            Self::None | Self::Scalar => (0, 0),
+            Self::Mask(_) => (0b11_10_01_00, 1),
+            Self::Swizzle(bits) => (bits, 1),
+            Self::One(component) => (component, 0b01_01_01_01),
+        };
+        let bits = u32::from(bits) * factor;
+        ((bits | bits << 6 | bits << 12 | bits << 18) & 0x0303_0303).to_le_bytes()
     }
 }
 

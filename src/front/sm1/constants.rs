@@ -25,6 +25,8 @@ enum Buffer {
 pub(super) struct Constants {
     /// By [`Buffer`].
     defined: [BTreeMap<u16, [u32; 4]>; 3],
+    /// The `c#` definitions that were read last, by their low bits. Constants stay valid in every region.
+    known: [Option<(u16, Lanes)>; 16],
     handles: [Value; 3],
     table: Option<Table>,
 }
@@ -82,7 +84,13 @@ impl Reader<'_> {
     }
 
     pub(super) fn float_constant(&mut self, reg: Reg) -> Result<Lanes> {
+        let slot = usize::from(reg.index) % self.constants.known.len();
+        match self.constants.known[slot] {
+            Some((index, lanes)) if index == reg.index => return Ok(lanes),
+            _ => {}
+        }
         if let Some(lanes) = self.definition(Buffer::Floats, reg, Type::F32) {
+            self.constants.known[slot] = Some((reg.index, lanes));
             return Ok(lanes);
         }
         ensure!(u32::from(reg.index) < MAX_ROWS, Limit, "{reg} is past the {MAX_ROWS} registers of a constant buffer");

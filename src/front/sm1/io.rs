@@ -1,6 +1,6 @@
 //! Inputs and outputs: from ports to registers before the code, and back after it.
 
-use super::arithmetic::{XY, XYZW};
+use super::arithmetic::XYZW;
 use super::registers::{input_slot, slot};
 use super::{Lanes, Reader, components};
 use crate::error::{Result, bail, ensure};
@@ -32,7 +32,7 @@ impl Reader<'_> {
                 POINT_SIZE => Lanes::default(),
                 Semantic { usage: Usage::TexCoord, .. } if self.options.point_sprite => {
                     let within = self.b.system_value(Builtin::PointCoord);
-                    self.unpack(within, XY)
+                    [self.b.lane(within, 0), self.b.lane(within, 1), Lane::ZERO, Lane::ZERO]
                 }
                 semantic => self.load_varying(table, semantic, input.centroid).map(|value| self.lanes(value))?,
             };
@@ -114,7 +114,7 @@ impl Reader<'_> {
             } else {
                 let lanes = if in_r0 { self.saturate(lanes, XYZW) } else { lanes };
                 let lanes = if semantic == DIFFUSE { self.blend_fog(lanes)? } else { lanes };
-                let color = self.b.gather(&lanes, Scalar::F32);
+                let color = self.pack(lanes, XYZW, Scalar::F32);
                 self.store(Port::output(reg.index.into(), VECTOR), color);
                 if semantic == DIFFUSE {
                     self.test_alpha(lanes[3])?;
@@ -137,7 +137,7 @@ impl Reader<'_> {
             let lanes = if semantic == FOG { self.fog_value(position) } else { self.output(semantic) };
             let value = match lanes.unwrap_or_else(|| self.unwritten(semantic)) {
                 lanes if lanes == Lanes::default() => zero,
-                lanes => self.b.gather(&lanes, Scalar::F32),
+                lanes => self.pack(lanes, XYZW, Scalar::F32),
             };
             self.store(Port::output(location, VECTOR), value);
         }

@@ -13,7 +13,7 @@ mod texture;
 
 use crate::error::{Result, ensure};
 use crate::format::sm1::{Instruction, Opcode, Program, Signature, Version};
-use crate::ir::{Builder, Entry, Lane, Op, Scalar, Value, Var};
+use crate::ir::{Builder, Entry, Lane, Op, Packing, Scalar, Value, Var};
 use crate::options::{D3d9Options, Options};
 
 /// The most instructions in a shader, with each call counted in full.
@@ -81,28 +81,19 @@ impl Reader<'_> {
     /// The components of `value`; the last stands for those that it lacks.
     #[inline]
     fn lanes(&self, value: Value) -> Lanes {
-        std::array::from_fn(|i| self.b.lane(value, i))
+        self.b.lanes(value)
     }
 
     /// The `lanes` in `mask`, as one value.
     #[inline]
     fn pack(&mut self, lanes: Lanes, mask: u8, scalar: Scalar) -> Value {
-        let (mut packed, mut len) = (lanes, 0);
-        for i in components(mask) {
-            packed[len] = lanes[i];
-            len += 1;
-        }
-        self.b.gather(&packed[..len], scalar)
+        self.b.pack(lanes, mask, scalar)
     }
 
-    /// The reverse of [`pack`](Self::pack).
+    /// The reverse of [`pack`](Self::pack). The lanes outside `mask` hold any of the others.
     #[inline]
     fn unpack(&self, value: Value, mask: u8) -> Lanes {
-        let mut lanes = [Lane::ZERO; 4];
-        for (place, i) in components(mask).enumerate() {
-            lanes[i] = self.b.lane(value, place);
-        }
-        lanes
+        Packing::of(mask).unpack(self.b.lanes(value))
     }
 
     fn saturate(&mut self, lanes: Lanes, mask: u8) -> Lanes {

@@ -1,9 +1,9 @@
 //! Reading sources and writing destinations.
 
-use super::{Lanes, Reader, components};
+use super::{Lanes, Reader};
 use crate::error::{Result, bail, ensure};
 use crate::format::sm1::{Dst, File, Instruction, Modifier, Opcode, Reg, Relative, Src};
-use crate::ir::{Builtin, Lane, Op, Scalar, Type, Value, Var};
+use crate::ir::{Builtin, Lane, Op, Scalar, Type, Value, Var, pick};
 
 // Where each file starts among the registers.
 const STAGES: usize = 32;
@@ -53,12 +53,12 @@ impl Reader<'_> {
 
     #[inline]
     pub(super) fn get(&self, slot: usize) -> Lanes {
-        std::array::from_fn(|i| self.b.get_lane(self.var(slot, i)))
+        self.b.get_register(self.var(slot, 0))
     }
 
     #[inline]
     pub(super) fn set(&mut self, slot: usize, lanes: Lanes, mask: u8) {
-        components(mask).for_each(|i| self.b.set_lane(self.var(slot, i), lanes[i]));
+        self.b.set_register(self.var(slot, 0), lanes, mask);
     }
 
     /// A source's components in `mask`, swizzled and modified.
@@ -78,10 +78,11 @@ impl Reader<'_> {
         Ok(self.unpack(value, mask))
     }
 
-    #[inline]
+    #[inline(always)]
     fn swizzled(&mut self, src: &Src) -> Result<Lanes> {
-        let lanes = self.register(src.reg, src.relative)?;
-        Ok(src.swizzle.lanes().map(|i| lanes[usize::from(i)]))
+        let is_plain = src.reg.file == File::Temp && src.relative.is_none();
+        let lanes = if is_plain { self.get(src.reg.index.into()) } else { self.register(src.reg, src.relative)? };
+        Ok(pick(lanes, src.swizzle.lanes()))
     }
 
     fn modify(&mut self, value: Value, modifier: Modifier, whole: Lanes) -> Result<Value> {

@@ -5,17 +5,17 @@ use super::operand::{first, is_modified, written};
 use crate::error::{Result, bail, ensure};
 use crate::format::sm4::{Opcode, Operand, fields};
 use crate::ir::Scalar::{Bool, F32, F64, I32};
-use crate::ir::{Flags, Form, Op, Scalar, Value};
+use crate::ir::{Flags, Form, Op, Packing, Scalar, Value};
 
 /// The op for an instruction that is one op on each component, with its sources in the same order.
 #[inline]
 fn plain_op(opcode: Opcode) -> Option<Op> {
     use Opcode::*;
     Some(match opcode {
-        Add | DAdd => Op::FAdd,
-        Mul | DMul => Op::FMul,
+        DAdd => Op::FAdd,
+        DMul => Op::FMul,
         Div | DDiv => Op::FDiv,
-        Mad => Op::FMad,
+
         DFma => Op::Fma,
         Min | DMin => Op::FMin,
         Max | DMax => Op::FMax,
@@ -99,6 +99,16 @@ impl Translator<'_> {
             return Ok(());
         }
         let value = match (opcode, sources) {
+            // Half of all instructions are these.
+            (Opcode::Mul | Opcode::Add, [a, b]) => {
+                let terms = [self.read(a, mask, F32)?, self.read(b, mask, F32)?];
+                self.b.op(if opcode == Opcode::Mul { Op::FMul } else { Op::FAdd }, terms)
+            }
+            (Opcode::Mad, [a, b, c]) => {
+                let terms = [self.read(a, mask, F32)?, self.read(b, mask, F32)?, self.read(c, mask, F32)?];
+                // A precise `mad` is one operation, where the IR's precise `FMad` is two.
+                self.b.op(if self.b.flags.contains(Flags::PRECISE) { Op::Fma } else { Op::FMad }, terms)
+            }
             (Opcode::Mov, [source]) if is_modified(source) => self.read(source, mask, F32)?,
             (Opcode::Mov, [source]) => {
                 let lanes = self.lanes(source, mask)?;
@@ -125,7 +135,7 @@ impl Translator<'_> {
     fn component_wise(&mut self, sources: &[Operand], mask: u8, to: Scalar, from: Scalar) -> Result<Value> {
         let opcode = self.instruction.opcode;
         // Between sizes, the first result comes from the first of the source, wherever in the mask it lies.
-        let count = mask.count_ones() as usize;
+        let count = Packing::of(mask).len();
         let mask = match (from == F64, to == F64) {
             (true, false) if count <= 2 => first(2 * count),
             (false, true) if count >= 2 => first(count / 2),
@@ -144,8 +154,7 @@ impl Translator<'_> {
             (Some(op), 1) if matches!(op.form(), Form::Convert(..)) => b.convert(op, x, to),
             (Some(op), 1) => b.op(op, [x]),
             (Some(op), 2) => b.op(op, [x, y]),
-            // A precise `mad` is one operation, where the IR's precise `FMad` is two.
-            (Some(Op::FMad), _) if b.flags.contains(Flags::PRECISE) => b.op(Op::Fma, [x, y, z]),
+
             (Some(op), _) => b.op(op, [x, y, z]),
             (None, _) => match opcode {
                 Opcode::IMad | Opcode::UMad => {

@@ -4,7 +4,7 @@ use super::Translator;
 use super::meanings::SPECIAL_INPUTS;
 use crate::error::{Result, bail, ensure};
 use crate::format::sm4::{File, Operand, Select, fields};
-use crate::ir::{Bounds, Builtin, Lane, Op, Scalar, Value, Var};
+use crate::ir::{Bounds, Builtin, Lane, Op, Packing, Scalar, Value, Var, pick};
 
 pub(super) const X: u8 = 1;
 pub(super) const XYZW: u8 = 15;
@@ -44,12 +44,8 @@ impl<T> std::ops::Deref for Packed<T> {
 /// The components of a source that the positions in `mask` take.
 #[inline]
 pub(super) fn picks(select: Select, mask: u8) -> Packed<usize> {
-    let (swizzle, mut picks) = (select.swizzle(), Packed::default());
-    for (position, component) in swizzle.into_iter().enumerate() {
-        picks.items[picks.len & 3] = component.into();
-        picks.len += usize::from(mask >> position & 1);
-    }
-    picks
+    let packing = Packing::of(mask);
+    Packed { items: packing.pack(select.swizzle()).map(usize::from), len: packing.len() }
 }
 
 /// The components that a destination writes.
@@ -65,17 +61,28 @@ pub(super) fn is_modified(source: &Operand) -> bool {
 impl Translator<'_> {
     /// The positions `mask` of a source, with its modifiers, as a value of 32-bit `scalar`s or booleans.
     pub(super) fn read(&mut self, source: &Operand, mask: u8, scalar: Scalar) -> Result<Value> {
+        if source.file != File::Temp || is_modified(source) {
+            return self.read_any(source, mask, scalar);
+        }
+        let lanes = self.swizzled(source, mask)?;
+        Ok(self.b.pack(lanes, mask, scalar))
+    }
+
+    // Apart, so that the usual case needs few registers.
+    #[inline(never)]
+    fn read_any(&mut self, source: &Operand, mask: u8, scalar: Scalar) -> Result<Value> {
         let numeric = if scalar == Scalar::Bool { Scalar::I32 } else { scalar };
-        let value = if source.file == File::Immediate {
-            self.b.constants(numeric, &picks(source.select, mask).map(|i| source.words[i].into()))
+        let value = if source.file == File::Immediate && source.select == Select::Scalar && mask.is_power_of_two() {
+            self.b.constant(numeric.x(1), source.words[0].into())
+        } else if source.file == File::Immediate {
+            let packing = Packing::of(mask);
+            let words = packing.pack(pick(source.words, source.select.swizzle()));
+            self.b.constants(numeric, &words.map(u64::from)[..packing.len()])
         } else {
-            let lanes = self.lanes(source, mask)?;
-            if !is_modified(source) {
-                return Ok(self.b.gather(&lanes, scalar));
-            }
-            self.b.gather(&lanes, numeric)
+            let lanes = self.swizzled(source, mask)?;
+            self.b.pack(lanes, mask, if is_modified(source) { numeric } else { scalar })
         };
-        let value = self.modify(source, value);
+        let value = if is_modified(source) { self.modify(source, value) } else { value };
         Ok(self.b.reinterpret(value, scalar))
     }
 
@@ -115,27 +122,34 @@ impl Translator<'_> {
     /// The bits in the positions `mask` of a source, before its modifiers.
     #[inline]
     pub(super) fn lanes(&mut self, source: &Operand, mask: u8) -> Result<Packed<Lane>> {
-        let picks = picks(source.select, mask);
-        if source.file == File::Temp {
-            let temp = self.temp(source)?;
-            return Ok(picks.map(|i| self.b.get_lane(temp.nth(i))));
-        }
-        self.other_lanes(source, mask, picks)
+        let packing = Packing::of(mask);
+        Ok(Packed { items: packing.pack(self.swizzled(source, mask)?), len: packing.len() })
     }
 
-    fn other_lanes(&mut self, source: &Operand, mask: u8, picks: Packed<usize>) -> Result<Packed<Lane>> {
+    /// The same, each in its position.
+    #[inline(always)]
+    fn swizzled(&mut self, source: &Operand, mask: u8) -> Result<[Lane; 4]> {
+        if source.file == File::Temp {
+            return Ok(pick(self.b.get_register(self.temp(source)?), source.select.swizzle()));
+        }
+        self.other_lanes(source, mask)
+    }
+
+    #[inline(never)]
+    fn other_lanes(&mut self, source: &Operand, mask: u8) -> Result<[Lane; 4]> {
+        let unpack = |lanes: Packed<Lane>| Packing::of(mask).unpack(lanes.items);
         let register = match source.file {
             File::Immediate64 if source.select == Select::Scalar => {
-                return self.lanes(&Operand { select: Select::from_swizzle([0, 1, 0, 1]), ..*source }, mask);
+                return self.other_lanes(&Operand { select: Select::from_swizzle([0, 1, 0, 1]), ..*source }, mask);
             }
             File::Immediate | File::Immediate64 => {
-                return Ok(picks.map(|i| {
+                return Ok(unpack(picks(source.select, mask).map(|i| {
                     let constant = self.b.u32(source.words[i]);
                     self.b.lane(constant, 0)
-                }));
+                })));
             }
             File::Input | File::Output | File::InputControlPoint | File::OutputControlPoint | File::PatchConstant => {
-                return self.read_io(source, picks, None);
+                return self.read_io(source, picks(source.select, mask), None).map(unpack);
             }
             File::ConstantBuffer => {
                 let buffer = self.handle(source)?;
@@ -160,7 +174,7 @@ impl Translator<'_> {
                 None => bail!(Invalid, "{} cannot read the register {}", self.instruction.opcode, file.name()),
             },
         };
-        Ok(picks.map(|i| self.b.lane(register, i)))
+        Ok(pick(self.b.lanes(register), source.select.swizzle()))
     }
 
     /// The index `dimension` of an operand, with its computed part.
@@ -190,15 +204,14 @@ impl Translator<'_> {
         if scalar == Scalar::F64 {
             value = self.b.bitcast(value, Scalar::I32.x(2 * self.b.ty(value).width()));
         }
-        let lanes = self.first_lanes(value, written(destination).count_ones() as usize);
-        self.store(destination, &lanes)
+        self.store(destination, self.b.lanes(value))
     }
 
     /// Writes a result of any type. It is taken for floats if the instruction saturates.
     #[inline]
-    pub(super) fn write_lanes(&mut self, destination: &Operand, lanes: &[Lane]) -> Result<()> {
+    pub(super) fn write_lanes(&mut self, destination: &Operand, lanes: &Packed<Lane>) -> Result<()> {
         if !self.instruction.has(fields::SATURATE) || lanes.is_empty() {
-            return self.store(destination, lanes);
+            return self.store(destination, lanes.items);
         }
         let value = self.b.gather(lanes, Scalar::F32);
         self.write(destination, value)
@@ -209,12 +222,24 @@ impl Translator<'_> {
         self.write_lanes(destination, &picks(resource.select, written(destination)).map(|i| lanes[i]))
     }
 
-    #[inline]
-    fn store(&mut self, destination: &Operand, lanes: &[Lane]) -> Result<()> {
+    /// `lanes` starts with one for each component that `destination` writes.
+    #[inline(always)]
+    fn store(&mut self, destination: &Operand, lanes: [Lane; 4]) -> Result<()> {
+        if destination.file != File::Temp {
+            return self.store_elsewhere(destination, lanes);
+        }
+        let mask = destination.select.mask();
+        self.b.set_register(self.temp(destination)?, Packing::of(mask).unpack(lanes), mask);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn store_elsewhere(&mut self, destination: &Operand, lanes: [Lane; 4]) -> Result<()> {
         let components = picks(Select::XYZW, written(destination));
+        let lanes = &lanes[..components.len()];
         let register = match destination.file {
             File::Null => return Ok(()),
-            File::Temp => self.temp(destination)?,
+
             File::IndexableTemp => return self.store_indexable(destination, &components, lanes),
             File::Output if destination.relative[0].is_some() => {
                 return self.store_indexed_output(destination, &components, lanes);
@@ -246,7 +271,7 @@ impl Translator<'_> {
     /// The first `len` components of `value`; its last stands for any past its width.
     #[inline]
     pub(super) fn first_lanes(&self, value: Value, len: usize) -> Packed<Lane> {
-        Packed { items: [0, 1, 2, 3], len }.map(|i| self.b.lane(value, i))
+        Packed { items: self.b.lanes(value), len }
     }
 
     /// The low `bits` of each component, as a signed number.

@@ -5,7 +5,7 @@ use crate::ir::{Form, Inst, Op, Scalar, Value};
 
 impl Builder {
     /// The value of `inst`, if its `count` operands are constants and the result does not depend on the device.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold(&mut self, inst: &Inst, count: usize) -> Option<Value> {
         if inst.args[..count].iter().all(|&arg| self.module.is_constant(arg)) {
             self.fold_constants(inst)

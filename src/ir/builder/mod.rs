@@ -29,6 +29,8 @@ const MAX_INSTRUCTIONS: usize = 1 << 21;
 /// An instruction that an equal one may reuse while `scope` is open.
 #[derive(Clone, Copy, Default)]
 struct Shared {
+    /// Part of its hash, which spares most misses a look at the instruction.
+    tag: u32,
     value: Value,
     scope: u32,
 }
@@ -40,6 +42,10 @@ pub(crate) struct Builder {
     pub module: Module,
     /// Given to the arithmetic that follows: [`Flags::PRECISE`], [`Flags::RELAXED`].
     pub flags: Flags,
+    /// The input has been through an optimizer, so looking for repeated float arithmetic would not pay.
+    pub optimized_input: bool,
+    /// The `i32` constants below 64 that have been made: rows, offsets and counts.
+    small_integers: [[Value; 32]; 2],
     /// A two-way cache, not a full table: a miss costs one repeated instruction, and nothing ever grows.
     shared: Vec<[Shared; 2]>,
     /// For each scope so far, whether it is still open. Scope 0 holds the constants.
@@ -54,7 +60,19 @@ pub(crate) struct Builder {
 impl Builder {
     /// Starts an empty module, for about `input_bytes` of code.
     pub fn reset(&mut self, input_bytes: usize) {
-        let Self { module, flags, shared, open, scope, reachable, regions, variables, fault } = self;
+        let Self {
+            module,
+            flags,
+            optimized_input,
+            small_integers,
+            shared,
+            open,
+            scope,
+            reachable,
+            regions,
+            variables,
+            fault,
+        } = self;
         let Module {
             stage,
             model,
@@ -80,11 +98,12 @@ impl Builder {
         literals.clear();
         phi_inputs.clear();
         shared.clear();
-        shared.resize((input_bytes / 8).clamp(64, 4096).next_power_of_two(), Default::default());
+        shared.resize((input_bytes / 32).clamp(64, 2048).next_power_of_two(), Default::default());
         open.clear();
         open.push(true);
         regions.clear();
         variables.clear();
+        (*optimized_input, *small_integers) = Default::default();
         (*flags, *scope, *reachable, *fault) = (Flags::NONE, 0, false, None);
     }
 
@@ -143,37 +162,45 @@ impl Builder {
         self.module[value].ty
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, inst: Inst) -> Value {
         let at = self.module.insts.len();
-        if at == MAX_INSTRUCTIONS {
-            self.fault.get_or_insert_with(|| error!(Limit, "the shader has more than {MAX_INSTRUCTIONS} instructions"));
+        if at == self.module.insts.capacity() {
+            self.grow();
         }
         self.module.insts.push(inst);
         Value(at as u32)
     }
 
+    #[cold]
+    fn grow(&mut self) {
+        let len = self.module.insts.len();
+        if len >= MAX_INSTRUCTIONS {
+            self.fault.get_or_insert_with(|| error!(Limit, "the shader has more than {MAX_INSTRUCTIONS} instructions"));
+        }
+        self.module.insts.reserve_exact((len + 1).next_power_of_two().max(256) - len);
+    }
+
     /// Gives an equal instruction that is in scope, or adds this one to `scope`.
-    #[inline]
+    #[inline(always)]
     fn share(&mut self, inst: Inst, scope: u32) -> Value {
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
         let [a, b, c, d] = inst.args.map(|arg| arg.0);
         let head = pair(inst.imm, inst.op as u32 | (inst.ty.index() as u32) << 8);
-        let hash = head.wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            ^ (pair(a, b) ^ pair(c, d).rotate_left(16)).wrapping_mul(0xd6e8_feb8_6659_fd93);
-        let set = (hash >> 52) as usize & (self.shared.len() - 1);
-        let ways = self.shared[set];
-        for way in ways {
-            if self.module[way.value] == inst && self.open[way.scope as usize] {
-                return way.value;
-            }
+        let hash = head
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            .wrapping_add((pair(a, b) ^ pair(c, d).rotate_left(16)).wrapping_mul(0xd6e8_feb8_6659_fd93));
+        let (set, tag) = ((hash >> 52) as usize & (self.shared.len() - 1), (hash >> 20) as u32);
+        let ways = &mut self.shared[set];
+        let way = &ways[usize::from(ways[0].tag != tag)];
+        if way.tag == tag && self.module[way.value] == inst && self.open[way.scope as usize] {
+            return way.value;
         }
-        let value = self.push(inst);
-        self.shared[set] = [Shared { value, scope }, ways[0]];
-        value
+        *ways = [Shared { tag, value: Value(self.module.insts.len() as u32), scope }, ways[0]];
+        self.push(inst)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pure(&mut self, inst: Inst) -> Value {
         self.share(inst, self.scope)
     }
@@ -207,12 +234,8 @@ impl Builder {
     }
 
     /// An op of the form `Same`, `To` or `Reduce`: `b.op(Op::FAdd, [x, y])`.
-    #[inline]
     pub fn op<const N: usize>(&mut self, op: Op, args: [Value; N]) -> Value {
-        self.arithmetic(Inst::new(op, Type::VOID, 0, args), N)
-    }
-
-    fn arithmetic(&mut self, mut inst: Inst, count: usize) -> Value {
+        let (mut inst, count) = (Inst::new(op, Type::VOID, 0, args), N);
         let operand = self.ty(inst.args[0]);
         let (expected, class, ty) = match inst.op.form() {
             Form::Same(count, class) => (count, class, operand),
@@ -226,7 +249,11 @@ impl Builder {
         }
         inst.ty = ty;
         inst.flags = self.flags.when(ty.scalar().is_float());
-        self.simplify(&mut inst, count).unwrap_or_else(|| self.add(inst))
+        match self.simplify(&mut inst, count) {
+            Some(simpler) => simpler,
+            None if self.optimized_input && count > 1 && operand.scalar().is_float() => self.push(inst),
+            None => self.add(inst),
+        }
     }
 
     /// `a op bits`, with the constant in every component.
@@ -249,37 +276,60 @@ impl Builder {
     }
 
     /// A constant with `bits` in every component; nothing for `Type::VOID`.
-    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        let bits = bits & ty.scalar().mask();
         if ty.scalar() == Scalar::Void {
             return Value::NONE;
         }
+        let scalar = self.scalar_constant(ty.component(), bits & ty.scalar().mask());
+        let part = |i| if i < ty.width() { scalar } else { Value::NONE };
+        if ty.width() == 1 { scalar } else { self.vector_constant(ty, [scalar, scalar, part(2), part(3)]) }
+    }
+
+    fn scalar_constant(&mut self, ty: Type, bits: u64) -> Value {
         let high = if bits >> 32 == 0 { Value::NONE } else { self.high_half(bits) };
-        let scalar = self.share(Inst::new(Op::Const, ty.component(), bits as u32, [high]), 0);
-        if ty.width() == 1 { scalar } else { self.construct(&[scalar; 4][..ty.width()]) }
+        self.share(Inst::new(Op::Const, ty, bits as u32, [high]), 0)
+    }
+
+    fn vector_constant(&mut self, ty: Type, parts: [Value; 4]) -> Value {
+        self.share(Inst::new(Op::ConstVector, ty, 0, parts), 0)
     }
 
     #[cold]
     fn high_half(&mut self, bits: u64) -> Value {
-        self.share(Inst::new(Op::Const, Type::I32, (bits >> 32) as u32, []), 0)
+        self.u32((bits >> 32) as u32)
     }
 
     /// A constant of one to four components.
     pub fn constants(&mut self, scalar: Scalar, bits: &[u64]) -> Value {
+        let Some((&first, rest)) = bits.split_first() else { return self.mistyped(Op::ConstVector, &[]) };
+        if scalar == Scalar::Void || rest.iter().all(|&bits| bits == first) {
+            return self.constant(scalar.x(bits.len().min(4)), first);
+        }
         let mut parts = [Value::NONE; 4];
         for (part, &bits) in parts.iter_mut().zip(bits) {
-            *part = self.constant(scalar.x(1), bits);
+            *part = self.scalar_constant(scalar.x(1), bits & scalar.mask());
         }
-        self.construct(&parts[..bits.len().min(4)])
+        self.vector_constant(scalar.x(bits.len().min(4)), parts)
     }
 
     pub fn zero(&mut self, ty: Type) -> Value {
         self.constant(ty, 0)
     }
 
+    #[inline]
     pub fn u32(&mut self, value: u32) -> Value {
-        self.constant(Type::I32, value.into())
+        match self.small_integers.as_flattened().get(value as usize) {
+            Some(&known) if known.is_some() => known,
+            _ => self.new_integer(value),
+        }
+    }
+
+    fn new_integer(&mut self, value: u32) -> Value {
+        let made = self.scalar_constant(Type::I32, value.into());
+        if let Some(slot) = self.small_integers.as_flattened_mut().get_mut(value as usize) {
+            *slot = made;
+        }
+        made
     }
 
     pub fn f32(&mut self, value: f32) -> Value {

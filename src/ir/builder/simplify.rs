@@ -5,11 +5,19 @@ use crate::ir::{Inst, Op, Scalar, Value};
 
 impl Builder {
     /// A simpler value for `inst`, if there is one. It may also rewrite `inst`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn simplify(&mut self, inst: &mut Inst, count: usize) -> Option<Value> {
-        if let Some(folded) = self.fold(inst, count) {
-            return Some(folded);
-        }
+        let [a, b, ..] = inst.args;
+        // Most float arithmetic gets no further than this.
+        let has_identities = match inst.op {
+            Op::FAdd => self.module[a].op == Op::FNeg || self.module[b].op == Op::FNeg,
+            Op::FMul | Op::FMad | Op::Fma | Op::FSub | Op::FDiv | Op::FMin | Op::FMax | Op::FMulZ | Op::FMadZ => false,
+            _ => true,
+        };
+        self.fold(inst, count).or_else(|| if has_identities { self.apply_identities(inst) } else { None })
+    }
+
+    fn apply_identities(&mut self, inst: &mut Inst) -> Option<Value> {
         use Op::*;
         if matches!(inst.op, IAdd | IMul | And | Or | Xor | IEq | INe) && self.module.is_constant(inst.args[0]) {
             inst.args.swap(0, 1);

@@ -110,6 +110,31 @@ impl Builder {
         *slot = Slot { lane, logged: self.scope };
     }
 
+    /// What a register of four variables holds.
+    #[inline(always)]
+    pub fn get_register(&self, first: Var) -> [Lane; 4] {
+        let slots = &self.variables.slots[first.0 as usize..][..4];
+        [slots[0].lane, slots[1].lane, slots[2].lane, slots[3].lane]
+    }
+
+    /// Sets the components `mask` of a register of four variables.
+    #[inline(always)]
+    pub fn set_register(&mut self, first: Var, lanes: [Lane; 4], mask: u8) {
+        let slots = &mut self.variables.slots[first.0 as usize..][..4];
+        let unlogged = (0..4).fold(0, |bits, i| bits | u8::from(slots[i].logged != self.scope) << i);
+        if unlogged & mask != 0 {
+            return self.log_and_set(first, lanes, mask);
+        }
+        for (i, slot) in slots.iter_mut().enumerate() {
+            slot.lane = std::hint::select_unpredictable(mask >> i & 1 != 0, lanes[i], slot.lane);
+        }
+    }
+
+    #[inline(never)]
+    fn log_and_set(&mut self, first: Var, lanes: [Lane; 4], mask: u8) {
+        (0..4).filter(|i| mask >> i & 1 != 0).for_each(|i| self.set_lane(first.nth(i), lanes[i]));
+    }
+
     /// What `var` and the variables after it hold, as a `ty`.
     #[inline]
     pub fn get(&mut self, var: Var, ty: Type) -> Value {

@@ -1,7 +1,10 @@
 //! Lanes and vectors: taking values apart, putting them together, and changing their type.
 
 use super::Builder;
-use crate::ir::{Inst, Lane, Op, Scalar, Type, Value};
+use crate::ir::{Inst, Lane, Op, Packing, Scalar, Type, Value};
+
+/// The picks of a shuffle that changes nothing.
+const IN_ORDER: u32 = 0x0302_0100;
 
 impl Builder {
     /// A component of `value`, traced back through shuffles and casts to where it was made.
@@ -22,6 +25,26 @@ impl Builder {
                 _ => return Lane::new(value, component),
             };
         }
+    }
+
+    /// The components of `value`; its last stands for those that it lacks.
+    #[inline(always)]
+    pub fn lanes(&self, value: Value) -> [Lane; 4] {
+        let inst = &self.module[value];
+        if matches!(inst.op, Op::Construct | Op::ConstVector | Op::Extract | Op::Shuffle | Op::Mask | Op::Bitcast) {
+            return self.traced_lanes(value);
+        }
+        let lane = |i: usize| Lane::new(value, i.min(inst.ty.width() - 1));
+        [lane(0), lane(1), lane(2), lane(3)]
+    }
+
+    #[inline(never)]
+    fn traced_lanes(&self, value: Value) -> [Lane; 4] {
+        let mut lanes = [Lane::ZERO; 4];
+        for i in 0..4 {
+            lanes[i] = if i < self.ty(value).width() { self.lane(value, i) } else { lanes[i - 1] };
+        }
+        lanes
     }
 
     /// The type that a lane was made with, or `None` for a constant, which suits any.
@@ -58,7 +81,37 @@ impl Builder {
         self.reinterpret(value, scalar)
     }
 
-    /// One to four lanes as a value of `scalar`s: how a register with a swizzle is read.
+    /// The components `mask` of a register, as a value of `scalar`s.
+    #[inline(always)]
+    pub fn pack(&mut self, register: [Lane; 4], mask: u8, scalar: Scalar) -> Value {
+        let packing = Packing::of(mask);
+        let (lanes, len) = (packing.pack(register), packing.len());
+        let [x, y, z, w] = lanes.map(|lane| lane.0);
+        let source = lanes[0].value();
+        let Inst { op, ty, .. } = self.module[source];
+        // Nearly always they are of one value that already has the type.
+        if ((x ^ y) | (x ^ z) | (x ^ w)) > 3 || ty.component() != scalar.x(1) || op == Op::Const || len == 0 {
+            return self.gather(&lanes[..len], scalar);
+        }
+        let used = u32::MAX >> (32 - 8 * len);
+        let picks = (x & 3 | (y & 3) << 8 | (z & 3) << 16 | (w & 3) << 24) & used;
+        if ty.width() == len && picks == IN_ORDER & used {
+            source
+        } else {
+            self.rearrange(source, picks, scalar.x(len))
+        }
+    }
+
+    /// A `ty` of those components of `source` that the bytes of `picks` name.
+    fn rearrange(&mut self, source: Value, picks: u32, ty: Type) -> Value {
+        if self.ty(source).width() == 1 {
+            let part = |i| if i < ty.width() { source } else { Value::NONE };
+            return self.pure(Inst::new(Op::Construct, ty, 0, [source, source, part(2), part(3)]));
+        }
+        self.pure(Inst::new(if ty.width() == 1 { Op::Extract } else { Op::Shuffle }, ty, picks, [source]))
+    }
+
+    /// One to four lanes as a value of `scalar`s.
     pub fn gather(&mut self, lanes: &[Lane], scalar: Scalar) -> Value {
         if let [lane] = *lanes {
             return self.scalar(lane, scalar);
@@ -95,9 +148,7 @@ impl Builder {
                 *part = self.scalar(lane, natural);
             }
             self.construct_raw(ty, parts)
-        } else if self.ty(vectors[0]) == ty
-            && picks == 0x0302_0100 & (usize::MAX >> (usize::BITS as usize - 8 * lanes.len()))
-        {
+        } else if self.ty(vectors[0]) == ty && picks as u32 == IN_ORDER & u32::MAX >> (32 - 8 * lanes.len()) {
             vectors[0]
         } else {
             if constants {
@@ -174,7 +225,7 @@ impl Builder {
 
     fn construct_raw(&mut self, ty: Type, parts: [Value; 4]) -> Value {
         if parts[..ty.width()].iter().all(|&part| self.module[part].op == Op::Const) {
-            self.share(Inst::new(Op::ConstVector, ty, 0, parts), 0)
+            self.vector_constant(ty, parts)
         } else {
             self.pure(Inst::new(Op::Construct, ty, 0, parts))
         }
