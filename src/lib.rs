@@ -1,4 +1,22 @@
-//! Translates Direct3D shader bytecode to SPIR-V.
+//! Translates Direct3D shader bytecode (D3D9, DXBC and DXIL) to SPIR-V, and compiles HLSL.
+//!
+//! [`translate`] does the main job. [`reflect()`] and [`disassemble()`] show what is in a shader, [`compile_hlsl`] makes
+//! bytecode from source, and an [`envelope`] takes options to the Vulkan layer, which is this crate's shared library.
+//!
+//! ```
+//! # fn main() -> Result<(), dxlate::Error> {
+//! # let bytecode = &include_bytes!("../tests/integration/reflect/lights.dxbc")[..];
+//! let mut options = dxlate::Options::default();
+//! options.target.vulkan = dxlate::VulkanVersion::V1_2;
+//!
+//! let shader = dxlate::translate(bytecode, &options)?;
+//! assert_eq!(shader.spirv[1], 0x0001_0500); // SPIR-V 1.5
+//! for binding in &shader.interface.bindings {
+//!     println!("{}: a {} at set {}, binding {}", binding.register, binding.descriptor_type, binding.set, binding.binding);
+//! }
+//! # Ok(())
+//! # }
+//! ```
 
 #![deny(unsafe_code)]
 

@@ -13,6 +13,8 @@ mod fold;
 mod io;
 mod memory;
 mod simplify;
+#[cfg(test)]
+mod tests;
 mod variables;
 mod vector;
 
