@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::back::spirv;
-use crate::error::{Result, bail, ensure, error};
+use crate::error::{Result, ensure, error};
 use crate::format::Tag;
 use crate::format::container::Container;
 use crate::format::container::requirements::Requirement;

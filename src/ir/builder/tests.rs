@@ -18,7 +18,11 @@ fn build(body: impl FnOnce(&mut Builder, Value) -> Value) -> Result<Vec<Op>, Err
     let live = liveness.analyze(&b.module);
     verify(&b.module, live)?;
     let ops = b.module.insts.iter().zip(live).filter(|(_, live)| **live).map(|(inst, _)| inst.op);
-    Ok(ops.filter(|op| !matches!(op, Op::Nop | Op::Const | Op::ConstVector | Op::LoadInput | Op::StoreOutput | Op::Return)).collect())
+    Ok(ops
+        .filter(|op| {
+            !matches!(op, Op::Nop | Op::Const | Op::ConstVector | Op::LoadInput | Op::StoreOutput | Op::Return)
+        })
+        .collect())
 }
 
 fn is_negative(b: &mut Builder, input: Value) -> Value {
@@ -157,7 +161,10 @@ fn the_first_fault_is_kept() {
         mistyped
     })
     .unwrap_err();
-    assert_eq!((error.kind(), error.message()), (ErrorKind::Invalid, "IAdd cannot take operands of the types [f32x4, f32x4]"));
+    assert_eq!(
+        (error.kind(), error.message()),
+        (ErrorKind::Invalid, "IAdd cannot take operands of the types [f32x4, f32x4]")
+    );
 }
 
 #[test]
