@@ -175,7 +175,14 @@ impl Writer<'_> {
         let (first, from) = (self.module.constant(component).unwrap_or(0) as usize, self.words(value));
         let to = (first..first + from.len()).map(|i| Ok(self.port_word(port, i)?.0)).collect::<Result<Words>>()?;
         self.io.used[inst.imm as usize] |= ((1 << from.len()) - 1) << first;
-        self.copy(&to, &from);
+        let output = destination(&to);
+        let is_one_register = to.iter().all(|word| word.words == output.words);
+        match self.sole_definition(&from) {
+            Some(line) if is_one_register && line.operands[0].select.mask() == output.select.mask() => {
+                line.operands[0] = output;
+            }
+            _ => self.copy(&to, &from),
+        }
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Temps, and turning words into the operands of an instruction.
 
-use super::{Words, Writer};
+use super::{Line, Words, Writer};
 use crate::error::{Result, ensure};
 use crate::format::sm4::{File, Opcode, Operand, Select};
 
@@ -57,7 +57,7 @@ pub(super) fn destination(words: &[Operand]) -> Operand {
     match words.first() {
         None => Operand::NULL,
         Some(first) if first.select == Select::Scalar => *first,
-        Some(first) => Operand { select: Select::Mask(words.iter().map(|word| word.select.mask()).sum()), ..*first },
+        Some(first) => Operand { select: Select::Mask(words.iter().fold(0, |mask, word| mask | word.select.mask())), ..*first },
     }
 }
 
@@ -101,6 +101,17 @@ impl Writer<'_> {
             let to = destination(&to);
             self.emit(Opcode::Mov, &[to, swizzled(&from, to.select.mask())]);
         }
+    }
+
+    /// The last line, if it computes just `words` and nothing after the current instruction needs them.
+    /// It may then be changed to do that instruction's work as well.
+    pub(super) fn sole_definition(&mut self, words: &[Operand]) -> Option<&mut Line> {
+        let line = self.lines.last_mut().filter(|line| line.instruction.opcode.info().destinations == 1)?;
+        let result = line.operands[0];
+        let ends_here = |i: usize| self.temps.0[result.words[0] as usize][i] == self.now + 1;
+        let mut written = components(result.select.mask());
+        let is_it = result.file == File::Temp && written.clone().map(|i| word(result, i)).eq(words.iter().copied());
+        (is_it && written.all(ends_here)).then_some(line)
     }
 
     /// A copy of `words` in one temp.

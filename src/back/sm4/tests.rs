@@ -54,7 +54,16 @@ fn only_what_is_used_is_computed_and_declared() {
 fn phis_that_swap_go_through_a_copy() {
     let code = "mov r0.xy, v0.xyxx\nloop\nbreakc_nz r0.x\nmov r0.xy, r0.yxxx\nendloop\nmov o0.xyzw, r0.xxxx";
     let lines = lines_from("loop", &format!("{PIXEL}{code}"));
-    assert_eq!(lines[2..7], ["breakc_nz r0.z", "mov r0.z, r0.y", "mov r0.w, r0.x", "mov r0.xy, r0.zwzz", "endloop"]);
+    assert_eq!(lines[1..6], ["breakc_nz r0.x", "mov r0.z, r0.y", "mov r0.w, r0.x", "mov r0.xy, r0.zwzz", "endloop"]);
+}
+
+#[test]
+fn a_result_is_saturated_and_written_in_place_unless_it_is_used_again() {
+    let code = "add r0.xyzw, v0.xyzw, v0.wzyx\nmov_sat o0.xyzw, r0.xyzw";
+    assert_eq!(lines_from("add", &format!("{PIXEL}{code}")), ["add_sat o0.xyzw, v0.xyzw, v0.wzyx", "ret"]);
+    let code = "add r0.xyzw, v0.xyzw, v0.wzyx\nmov_sat r1.xyzw, r0.xyzw\nmul o0.xyzw, r0.xyzw, r1.xyzw";
+    let expected = ["add r0.xyzw, v0.xyzw, v0.wzyx", "mov_sat r1.xyzw, r0.xyzw", "mul o0.xyzw, r0.xyzw, r1.xyzw", "ret"];
+    assert_eq!(lines_from("add", &format!("{PIXEL}{code}")), expected);
 }
 
 #[test]
@@ -75,7 +84,7 @@ fn statistics_count_the_instructions() {
     let (_, chunk) = Container::parse(&bytes).unwrap().find(&[b"STAT"]).unwrap();
     let words: [u32; 37] = chunk.words(0, "STAT").unwrap();
     let (instructions, floats, ints, moves, conversions) = (words[0], words[4], words[5], words[19], words[21]);
-    assert_eq!((instructions, floats, ints, moves, conversions), (5, 1, 1, 1, 1));
+    assert_eq!((instructions, floats, ints, moves, conversions), (4, 1, 1, 0, 1));
 }
 
 #[test]
