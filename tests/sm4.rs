@@ -20,7 +20,8 @@ fn broken_code_is_refused_with_its_offset() {
         ("mov r0.x, u0.x", "mov cannot read the register u"),
         ("call l4", "l4 is not declared"),
         ("else", "else has no if"),
-        ("loop\nendif", "endif does not match what is open"),
+        ("loop\nendif\nendloop", "endif does not match what is open"),
+        ("loop", "a loop has no end"),
         ("break", "break has nothing to leave"),
         ("loop\ncall l0\nendloop\nret\nlabel l0\ncontinue", "continue has nothing to leave"),
         ("case l(1)", "a case has no switch"),
@@ -51,6 +52,13 @@ fn recursion_meets_a_limit_on_a_small_stack() {
 fn calls_that_double_at_each_level_meet_a_limit() {
     let levels: String = (0..30).map(|i| format!("label l{i}\ncall l{0}\ncall l{0}\nret\n", i + 1)).collect();
     assert_eq!(compute(&format!("call l0\nret\n{levels}label l30\nret")).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn deep_loops_are_scanned_once() {
+    let body = "iadd r0.x, r0.x, vThreadID.x\n".repeat(4000);
+    let (opening, closing) = ("loop\nbreakc_z r0.x\n".repeat(600), "endloop\n".repeat(600));
+    compute(&format!("mov r0.x, vThreadID.x\n{opening}{body}{closing}store_raw u0.x, l(0), r0.x")).unwrap();
 }
 
 #[test]

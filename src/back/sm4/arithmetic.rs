@@ -227,7 +227,8 @@ impl Writer<'_> {
             (Op::FAbs, [a]) => absolute(a),
             (Op::FSub, [a, b]) => self.calculate(Add, &[a, &negated(b)]),
             (Op::Saturate, [a]) => {
-                let can_saturate = self.sole_definition(a).is_some_and(|line| line.instruction.opcode.info().operands[0] == b'f');
+                let can_saturate =
+                    self.sole_definition(a).is_some_and(|line| line.instruction.opcode.info().operands[0] == b'f');
                 let result = if can_saturate { a.to_vec() } else { self.calculate(Mov, &[a]) };
                 self.amend(|line| line.instruction.controls |= fields::SATURATE.with(1));
                 result

@@ -89,12 +89,13 @@ impl Writer<'_> {
     fn test(&mut self, opcode: Opcode, condition: Value) {
         let words = self.words(condition);
         // The test can do a comparison with zero itself.
-        let compared = self.sole_definition(&words).and_then(|line| match (line.instruction.opcode, &line.operands[..]) {
-            (opcode @ (Opcode::INe | Opcode::IEq), &[_, tested, zero]) if zero == Operand::scalar(0) => {
-                Some((tested, opcode == Opcode::INe))
-            }
-            _ => None,
-        });
+        let compared =
+            self.sole_definition(&words).and_then(|line| match (line.instruction.opcode, &line.operands[..]) {
+                (opcode @ (Opcode::INe | Opcode::IEq), &[_, tested, zero]) if zero == Operand::scalar(0) => {
+                    Some((tested, opcode == Opcode::INe))
+                }
+                _ => None,
+            });
         self.lines.pop_if(|_| compared.is_some());
         let (tested, nonzero) = compared.unwrap_or_else(|| (self.source(&words, 1, false), true));
         self.push(opcode, fields::NONZERO.with(nonzero.into()), &[tested], &[]);

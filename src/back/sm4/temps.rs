@@ -57,7 +57,9 @@ pub(super) fn destination(words: &[Operand]) -> Operand {
     match words.first() {
         None => Operand::NULL,
         Some(first) if first.select == Select::Scalar => *first,
-        Some(first) => Operand { select: Select::Mask(words.iter().fold(0, |mask, word| mask | word.select.mask())), ..*first },
+        Some(first) => {
+            Operand { select: Select::Mask(words.iter().fold(0, |mask, word| mask | word.select.mask())), ..*first }
+        }
     }
 }
 

@@ -62,7 +62,8 @@ fn a_result_is_saturated_and_written_in_place_unless_it_is_used_again() {
     let code = "add r0.xyzw, v0.xyzw, v0.wzyx\nmov_sat o0.xyzw, r0.xyzw";
     assert_eq!(lines_from("add", &format!("{PIXEL}{code}")), ["add_sat o0.xyzw, v0.xyzw, v0.wzyx", "ret"]);
     let code = "add r0.xyzw, v0.xyzw, v0.wzyx\nmov_sat r1.xyzw, r0.xyzw\nmul o0.xyzw, r0.xyzw, r1.xyzw";
-    let expected = ["add r0.xyzw, v0.xyzw, v0.wzyx", "mov_sat r1.xyzw, r0.xyzw", "mul o0.xyzw, r0.xyzw, r1.xyzw", "ret"];
+    let expected =
+        ["add r0.xyzw, v0.xyzw, v0.wzyx", "mov_sat r1.xyzw, r0.xyzw", "mul o0.xyzw, r0.xyzw, r1.xyzw", "ret"];
     assert_eq!(lines_from("add", &format!("{PIXEL}{code}")), expected);
 }
 

@@ -2,18 +2,32 @@
 //!
 //! The builder needs a loop's phis before its body. A wrong guess at a type costs two casts, and is never unsafe.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::Translator;
 use super::flow::starts_routine;
 use super::operand::{is_modified, written};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::format::sm4::{File, Instruction, Opcode, Operand, fields};
 use crate::ir::{Label, Scalar, Var};
 
 #[derive(Default)]
 pub(super) struct Scan {
-    written: Vec<Var>,
-    /// For each variable, the type of its last write in the loop.
+    /// The variables that the open loops write. Each loop has those from where it began.
+    log: Vec<Var>,
+    /// For each variable, the type of its last write so far.
     types: Vec<Option<Scalar>>,
+    /// For the loops that were scanned and are not yet built, by their place: what they carry, as a part of `carried`.
+    ahead: BTreeMap<usize, Range<usize>>,
+    carried: Vec<(Var, Scalar)>,
+}
+
+/// A loop whose end the scan has not reached.
+struct OpenLoop {
+    start: usize,
+    log_start: usize,
+    calls: bool,
 }
 
 impl Scan {
@@ -22,37 +36,62 @@ impl Scan {
         if index >= self.types.len() {
             self.types.resize(index + 1, None);
         }
-        if self.types[index].replace(scalar).is_none() {
-            self.written.push(var);
+        self.types[index] = Some(scalar);
+        self.log.push(var);
+    }
+
+    /// Records what a loop carries, and leaves that in the log, once each, for the loop around it. Gives how much.
+    fn close(&mut self, open: &OpenLoop) -> usize {
+        let first = self.carried.len();
+        for var in self.log.drain(open.log_start..) {
+            self.carried.extend(self.types[var.0 as usize].take().map(|scalar| (var, scalar)));
         }
+        for at in first..self.carried.len() {
+            let (var, scalar) = self.carried[at];
+            self.note(var, scalar);
+        }
+        self.ahead.insert(open.start, first..self.carried.len());
+        self.carried.len() - first
     }
 }
 
 impl Translator<'_> {
     /// Opens the loop whose `loop` instruction is at `start`.
     pub(super) fn begin_loop(&mut self, start: usize) -> Result<Label> {
+        if !self.loops.ahead.contains_key(&start) {
+            self.scan_nest(start)?;
+        }
+        let carried = self.loops.ahead.remove(&start).unwrap_or_default();
+        Ok(self.b.begin_loop(self.loops.carried[carried].iter().copied()))
+    }
+
+    /// Scans the loop at `start` and, in the same pass, all those inside it.
+    fn scan_nest(&mut self, start: usize) -> Result<()> {
         let code = &self.program.instructions;
-        let (mut depth, mut calls) = (0, false);
-        for instruction in code[start..].iter().take_while(|instruction| !starts_routine(instruction.opcode)) {
-            match instruction.opcode {
-                Opcode::Loop => depth += 1,
-                Opcode::EndLoop if depth == 1 => break,
-                Opcode::EndLoop => depth -= 1,
-                Opcode::Call | Opcode::CallC | Opcode::FCall => calls = true,
+        let mut open: Vec<OpenLoop> = Vec::new();
+        for (at, instruction) in (start..).zip(&code[start..]).take_while(|(_, next)| !starts_routine(next.opcode)) {
+            self.scan(instruction)?;
+            match (instruction.opcode, open.last_mut()) {
+                (Opcode::Loop, _) => open.push(OpenLoop { start: at, log_start: self.loops.log.len(), calls: false }),
+                (Opcode::Call | Opcode::CallC | Opcode::FCall, Some(innermost)) if !innermost.calls => {
+                    innermost.calls = true;
+                    self.spend(code.len())?;
+                    let mut subroutines = code.iter().skip_while(|instruction| instruction.opcode != Opcode::Label);
+                    subroutines.try_for_each(|instruction| self.scan(instruction))?;
+                }
+                (Opcode::EndLoop, Some(innermost)) => {
+                    let count = self.loops.close(innermost);
+                    self.spend(count)?;
+                    open.pop();
+                }
                 _ => {}
             }
-            self.scan(instruction)?;
+            if open.is_empty() {
+                self.loops.log.drain(..).for_each(|var| self.loops.types[var.0 as usize] = None);
+                return Ok(());
+            }
         }
-        if calls {
-            self.spend(code.len())?;
-            let mut subroutines = code.iter().skip_while(|instruction| instruction.opcode != Opcode::Label);
-            subroutines.try_for_each(|instruction| self.scan(instruction))?;
-        }
-        self.spend(self.loops.written.len())?;
-        let Scan { written, types } = &mut self.loops;
-        let label = self.b.begin_loop(written.iter().map(|&var| (var, types[var.0 as usize].unwrap_or(Scalar::I32))));
-        written.drain(..).for_each(|var| types[var.0 as usize] = None);
-        Ok(label)
+        bail!(Invalid, "a loop has no end")
     }
 
     fn scan(&mut self, instruction: &Instruction) -> Result<()> {
