@@ -89,7 +89,11 @@ impl Names<'_> {
             count: resource.count,
             kind,
             component_type: (shape.component.0 != 0 && !has_members).then(|| shape.component.name()),
-            size: matches!(kind, ConstantBuffer | StructuredBuffer).then_some(shape.size),
+            size: match kind {
+                ConstantBuffer => shape.size.checked_next_multiple_of(16),
+                StructuredBuffer => Some(shape.size),
+                _ => None,
+            },
             has_counter: shape.has_counter,
             members: members.into_iter().map(member).collect(),
         })

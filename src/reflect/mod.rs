@@ -206,16 +206,19 @@ pub(crate) fn declarations(bytecode: &[u8]) -> Result<Reflection> {
     }
 }
 
+/// Code runs without its names and its root signature, so where those cannot be read they are only left out.
 fn container(container: Container) -> Result<Reflection> {
-    let root_signature = container.root_signature()?;
     let mut reflection = if let Some((_, chunk)) = container.find(&[b"DXIL"]) {
         let statistics = container.find(&[b"STAT"]).and_then(|(_, chunk)| format::dxil::bitcode(chunk).ok());
         dxil::read(format::dxil::bitcode(chunk)?, statistics)?
     } else if let Some((_, chunk)) = container.find(format::sm4::CHUNK_TAGS) {
-        // The code runs without its names, so damaged ones are only left out.
         sm4::read(chunk, &container.definitions().ok().flatten().unwrap_or_default())?
     } else {
-        Reflection { stage: Stage::Library, ..Reflection::default() }
+        return Ok(Reflection {
+            stage: Stage::Library,
+            root_signature: container.root_signature()?,
+            ..Reflection::default()
+        });
     };
     for (kind, elements) in [
         (SignatureKind::Input, &mut reflection.inputs),
@@ -228,7 +231,7 @@ fn container(container: Container) -> Result<Reflection> {
         }
     }
     Ok(Reflection {
-        root_signature,
+        root_signature: container.root_signature().ok().flatten(),
         requirements: Requirement::names(container.requirements()).collect(),
         ..reflection
     })

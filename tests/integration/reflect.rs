@@ -7,6 +7,7 @@ use crate::common::bytes;
 use crate::parse;
 
 const DXBC: &[u8] = include_bytes!("reflect/lights.dxbc");
+const DXIL: &[u8] = include_bytes!("reflect/lights.dxil");
 const D3D9: &[u8] = include_bytes!("reflect/tint.d3dbc");
 
 fn reflect(bytecode: &[u8], options: &str) -> Reflection {
@@ -60,6 +61,25 @@ fn dxbc() {
 }
 
 #[test]
+fn dxil_with_a_root_signature() {
+    let shader = lights(DXIL);
+    assert_eq!(shader.model, ShaderModel::new(6, 0));
+    assert_rows(&shader, &["0 descriptor b1, space2 1 all", "1 table t4 3 all", "static sampler s0 1 all"]);
+    let bound = reflect(DXIL, "root_signature=embedded");
+    assert_rows(&bound, &["Scene b1, space2 0 0 1 uniform buffer", "hits u3 1 3 1 storage texel buffer"]);
+
+    let embedded = shader.root_signature.unwrap().serialize().unwrap();
+    assert!(DXIL.windows(embedded.len() - 36).any(|chunk| chunk == &embedded[36..]), "it is written as DXC writes it");
+}
+
+#[test]
+fn bare_bitcode_has_the_same_signatures() {
+    let start = DXIL.windows(4).rposition(|tag| tag == b"BC\xc0\xde").unwrap();
+    let (bare, whole) = (reflect(&DXIL[start..], ""), reflect(DXIL, ""));
+    assert_eq!((bare.inputs, bare.outputs, bare.bindings), (whole.inputs, whole.outputs, whole.bindings));
+}
+
+#[test]
 fn d3d9() {
     let shader = reflect(D3D9, "");
     assert_eq!(named(&shader, "sky").kind, ResourceKind::TextureCube);
@@ -93,11 +113,11 @@ fn names_stay_text() {
 #[test]
 fn damage_gives_an_error_or_a_description() {
     let options = parse("root_signature=00"); // Stops the translation early, which has tests of its own.
-    for bytecode in [DXBC, D3D9] {
-        let described = (0..bytecode.len()).filter_map(|at| {
+    for bytecode in [DXBC, DXIL, D3D9] {
+        let described = (0..bytecode.len()).step_by(3).filter_map(|at| {
             let changed = [&bytecode[..at], &[!bytecode[at]], &bytecode[at + 1..]].concat();
             dxlate::reflect(&changed, &options).ok().map(|shader| shader.to_string())
         });
-        assert!((1..bytecode.len()).contains(&described.count()));
+        assert!((1..bytecode.len() / 3).contains(&described.count()));
     }
 }

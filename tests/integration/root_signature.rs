@@ -77,7 +77,7 @@ fn faults_are_named() {
     };
     for (at, word, expected) in [
         (0, 4, "root signature version 0x4"),
-        (1, !0, "more than 65536 entries"),
+        (1, !0, "more than 4096 entries"),
         (6, 5, "root parameter type 0x5 is unknown"),
         (7, 8, "shader visibility 8 is unknown"),
         (20, 61, "more than 64 words"),

@@ -82,6 +82,7 @@ fn errors_name_the_key_and_what_it_takes_and_change_nothing() {
         ("bind=t0 set=0 binding=1 stage=fragment", "stage must be one of none, vertex, pixel"),
         ("d3d9_samplers=16: cube", "an index below 16"),
         ("root_signature=abc", "hexadecimal"),
+        (&format!("output_swizzles={}", "rgba;".repeat(4097)), "more than 4096 items"),
     ] {
         let mut options = Options::default();
         let error = options.apply(&format!("zero_memory\n{text}")).unwrap_err();
@@ -120,6 +121,7 @@ fn broken_envelopes_are_refused() {
     assert!(refusal(&with(16, 0xff)).contains("not UTF-8"));
     assert!(refusal(&with(16, b'x')).contains("there is no option \"xlip_y\""));
     assert!(refusal(&with(27, 0)).contains("must hold D3D9, DXBC or DXIL"));
+    assert_eq!(envelope::wrap_text(BYTECODE, &"\n".repeat(2 << 20)).unwrap_err().kind(), ErrorKind::Limit);
     assert!(envelope::wrap_text(&good, "").is_err(), "envelopes do not nest");
 }
 

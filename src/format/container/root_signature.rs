@@ -11,7 +11,7 @@ use crate::format::{Span, Tag};
 use crate::{Error, Register, RegisterClass, Stage};
 
 /// Of parameters, of static samplers, and of the ranges of all tables together.
-const MAX_RECORDS: usize = 1 << 16;
+const MAX_RECORDS: usize = 4096;
 
 const DESCRIPTORS_VOLATILE: u32 = 1;
 const DATA_VOLATILE: u32 = 2;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::Values;
-use super::value::{Field, Parsed, Record, Value, choice, field, not_allowed, record, values_of, words};
+use super::value::{Field, Parsed, Record, Value, choice, field, items, not_allowed, record, values_of, words};
 use crate::options::{Arithmetic, Comparison, Fog, FogSource, SamplerDimension, SamplerState, Semantic, StateSource};
 
 choice!(Arithmetic { "strict" Strict "fast" Fast });
@@ -77,7 +77,7 @@ impl<T: Numbered, const N: usize> Value for [T; N] {
 
     fn parse(text: &str) -> Parsed<Self> {
         let mut all = [T::default(); N];
-        for item in text.split(';').map(str::trim).filter(|item| !item.is_empty()) {
+        for item in items(text) {
             let (index, value) = item.split_once(':').ok_or_else(|| not_allowed(item))?;
             let slot = index.trim().parse().ok().and_then(|index: usize| all.get_mut(index));
             *slot.ok_or_else(|| not_allowed(item))? = T::parse(value.trim())?;

@@ -9,8 +9,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::Options;
-use crate::error::{Error, Result, error};
-use value::Field;
+use crate::error::{Error, Result, ensure, error};
+use value::{Field, items};
+
+const MAX_TEXT_BYTES: usize = 1 << 20;
 
 /// What a [`Key`] takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -114,12 +116,13 @@ impl Options {
     /// comment, and a key alone means `key=true`. The items given for a list, at once or with its key repeated,
     /// together replace it. An error leaves the options as they were.
     pub fn apply(&mut self, text: &str) -> Result<(), Error> {
+        ensure!(text.len() <= MAX_TEXT_BYTES, Limit, "the options are longer than {MAX_TEXT_BYTES} bytes");
         let mut changed = self.clone();
         let mut lists: Vec<(&Key, String)> = Vec::new();
         for line in text.trim_start_matches('\u{feff}').lines() {
             let line = line.split_once('#').map_or(line, |(before, _)| before);
             let mut open_list = None;
-            for piece in line.split(';').map(str::trim).filter(|piece| !piece.is_empty()) {
+            for piece in items(line) {
                 let (name, value) = piece.split_once('=').unwrap_or((piece, "true"));
                 let (key, value) = match open_list {
                     Some(list) if Key::find(name.trim()).is_none() => (list, piece),
@@ -128,13 +131,13 @@ impl Options {
                 let known = lists.iter_mut().find(|(list, _)| list.name() == key.name());
                 open_list = (known.is_some() || matches!(key.values(), Values::List(_))).then_some(key);
                 match known {
-                    Some((_, items)) => items.extend([";", value]),
+                    Some((_, list)) => list.extend([";", value]),
                     None if open_list.is_some() => lists.push((key, value.to_owned())),
                     None => key.set(&mut changed, value)?,
                 }
             }
         }
-        lists.iter().try_for_each(|(key, items)| key.set(&mut changed, items))?;
+        lists.iter().try_for_each(|(key, list)| key.set(&mut changed, list))?;
         *self = changed;
         Ok(())
     }

@@ -6,6 +6,9 @@ use super::Values;
 use crate::options::{RootSignatureSource, Slot};
 use crate::{Feature, Features, Register, RegisterClass, Stage};
 
+/// Lists are searched once for each resource, so their length needs a bound.
+const MAX_ITEMS: usize = 4096;
+
 /// The error is what is wrong, such as `"x" is not allowed`; the key adds its name and what it takes.
 pub(super) type Parsed<T> = Result<T, String>;
 
@@ -30,6 +33,10 @@ pub(super) fn values_of<T: Value>(_: &T) -> Values {
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split([' ', '\t', ',']).filter(|word| !word.is_empty())
+}
+
+pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
+    text.split(';').map(str::trim).filter(|item| !item.is_empty())
 }
 
 /// A named part of a `T`.
@@ -249,7 +256,10 @@ impl<T: Value> Value for Vec<T> {
     }
 
     fn parse(text: &str) -> Parsed<Self> {
-        text.split(';').map(str::trim).filter(|item| !item.is_empty()).map(T::parse).collect()
+        if items(text).nth(MAX_ITEMS).is_some() {
+            return Err(format!("there are more than {MAX_ITEMS} items"));
+        }
+        items(text).map(T::parse).collect()
     }
 
     fn write(&self, out: &mut String) {
