@@ -43,9 +43,11 @@ pub struct Cache {
 impl Cache {
     /// Touches no file.
     pub fn new(config: Config) -> Self {
+        // The program may change its working folder later.
+        let absolute = |dir: PathBuf| std::path::absolute(&dir).unwrap_or(dir);
         Self {
-            writer: config.dir.map(|dir| Writer::new(Store::new(dir, config.size_limit))),
-            read_only: config.read_only.into_iter().map(Store::read_only).collect(),
+            writer: config.dir.map(absolute).map(|dir| Writer::new(Store::new(dir, config.size_limit))),
+            read_only: config.read_only.into_iter().map(absolute).map(Store::read_only).collect(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Many processes, sudden death, and disks that take no more. Each test starts this program again to run its own
 //! other half.
 
+use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
@@ -82,7 +83,7 @@ fn a_writer_that_is_killed_leaves_every_entry_whole() {
     let fixture = Fixture::with(0..20);
     for round in 0..20 {
         let mut writer = child(&[], fixture.dir(), 0).stderr(Stdio::piped()).spawn().unwrap();
-        std::io::Read::read_exact(writer.stderr.as_mut().unwrap(), &mut [0]).unwrap();
+        writer.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
         thread::sleep(Duration::from_micros(300 * round));
         writer.kill().unwrap();
         writer.wait().unwrap();
@@ -96,7 +97,6 @@ fn run_on_mount(mount: &str, dir: &Path) {
     let unshare = ["unshare", "--map-root-user", "--mount", "sh", "-c"];
     let probe = Command::new("env").args(unshare).arg(mount).env("CHILD_DIR", dir).output().unwrap();
     if !probe.status.success() {
-        use std::io::Write;
         return writeln!(std::io::stderr(), "SKIPPED: cannot `{mount}` in a namespace here").unwrap();
     }
     let script = format!(r#"{mount} && exec "$0" "$@""#);
