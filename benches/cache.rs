@@ -37,7 +37,8 @@ fn run(shaders: &[Vec<u32>], cache: Option<&Path>) -> Run {
     let gpu = Gpu::with(&Setup { validation: false, ..Setup::default() });
     let opened = Instant::now();
     for code in shaders {
-        let module = unsafe { gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None) };
+        let module =
+            unsafe { gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None) };
         unsafe { gpu.device.destroy_shader_module(module.unwrap_or_default(), None) };
     }
     let created = Instant::now();

@@ -27,7 +27,7 @@ fn version_1_opens() {
 
     let fixture = Fixture::with([]);
     fixture.store.put(&entry).unwrap();
-    let stored = std::fs::read(fixture.dir().join("34/344b8898b34245d1044f70057b956714.entry")).unwrap();
+    let stored = std::fs::read(fixture.dir().join("ca/ca04fca35147361ffa69d0e829d0048b.entry")).unwrap();
     assert_eq!(stored, PACK_V1[12..PACK_V1.len() - 4]);
 
     let mut written = Vec::new();
