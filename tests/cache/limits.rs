@@ -72,7 +72,7 @@ fn temporary_files_go_only_when_abandoned() {
     let fixture = Fixture::with([1]);
     let [fresh, old] =
         ["0000000000000001.tmp", "0000000000000002.tmp"].map(|name| fixture.path(1).with_extension(name));
-    [&fresh, &old].map(|path| fs::write(path, "half an entry").unwrap());
+    [&fresh, &old].iter().for_each(|path| fs::write(path, "half an entry").unwrap());
     set_age(&old, 3);
     let store = Store::new(fixture.dir().into(), 1 << 20);
     store.put(&entry(2)).unwrap();
