@@ -139,7 +139,11 @@ fn stages_from_separate_pipeline_libraries_link() {
     ];
     let libraries = parts.map(|(part, stages)| {
         let mut part = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(part);
-        let library = with_graphics_state(*layout.raw, |info| {
+        let library = with_graphics_state(*layout.raw, |mut info| {
+            if part.flags != Parts::FRAGMENT_OUTPUT_INTERFACE {
+                // Older validation layers misread attachment formats in the other parts.
+                info.p_next = ptr::null();
+            }
             create(&gpu, info.stages(&stages).flags(vk::PipelineCreateFlags::LIBRARY_KHR).push_next(&mut part))
         });
         gpu.own(library, ash::Device::destroy_pipeline)
