@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use ash::{khr, vk};
 
+use crate::child::Child;
 use crate::common::{self, Bind, Gpu, Layout, words};
 use crate::support::*;
 
@@ -79,14 +80,14 @@ fn trace(gpu: &Gpu, layout: &Layout, pipeline: vk::Pipeline, rays: u32) {
     }
 }
 
-#[test]
-fn rays_hit_and_miss_whether_or_not_creation_is_deferred() {
-    let Some(gpu) = gpu() else { return };
+/// How far two rays get, with a pipeline created at once and with a deferred one.
+fn distances() -> String {
+    let gpu = gpu().unwrap();
     let triangle = [-1.0, -1.0, 5.0, 3.0, -1.0, 5.0, -1.0, 3.0, 5.0].map(f32::to_bits);
     let (one, mask) = (1f32.to_bits(), 1 << 24);
     let unmoved = [one, 0, 0, 0, 0, one, 0, 0, 0, 0, one, 0, mask, 0];
     let scene = gpu.scene(vk::GeometryTypeKHR::TRIANGLES, &common::bytes(&triangle), &[unmoved]).unwrap();
-    for deferred in [false, true] {
+    let runs = [false, true].map(|deferred| {
         let distances = gpu.buffer(&[0; 8]);
         let layout = gpu.layout(&[
             Bind::one(0, 0, vk::DescriptorType::ACCELERATION_STRUCTURE_KHR, scene.descriptor()),
@@ -94,7 +95,18 @@ fn rays_hit_and_miss_whether_or_not_creation_is_deferred() {
         ]);
         let pipeline = gpu.own(create(&gpu, &layout, c"sky", deferred).unwrap(), ash::Device::destroy_pipeline);
         trace(&gpu, &layout, *pipeline, 2);
-        assert_eq!(words(&distances.read()), [5.0, -1.0].map(f32::to_bits));
+        Vec::from_iter(words(&distances.read()).into_iter().map(f32::from_bits))
+    });
+    format!("{runs:?}")
+}
+
+#[test]
+fn rays_hit_and_miss_whether_or_not_creation_is_deferred() {
+    let child = Child::new(distances);
+    if gpu().is_some() {
+        // The validation layer fails to wrap the handle of a pipeline that the driver chose not to defer.
+        let output = child.run(&[("VK_KHRONOS_VALIDATION_UNIQUE_HANDLES", "false")]);
+        assert_eq!(output.answer, "[[5.0, -1.0], [5.0, -1.0]]");
     }
 }
 
