@@ -166,7 +166,7 @@ impl Translator<'_> {
     }
 
     fn select(&mut self, condition: ValueId, a: ValueId, b: ValueId) -> Result<Item> {
-        let (condition, mut a, b) = (self.value(condition)?, self.item(a)?, self.item(b)?);
+        let (condition, mut a, b) = (self.value(condition)?, self.item(a)?.chosen(), self.item(b)?.chosen());
         self.check_alike(a, b)?;
         for (a, b) in a.parts.iter_mut().zip(b.parts).filter(|(_, b)| b.is_some()) {
             *a = self.b.select(condition, *a, b);

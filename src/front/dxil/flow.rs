@@ -113,7 +113,11 @@ impl<'a> Translator<'a> {
                 let condition = if when { condition } else { self.b.op(ir::Op::Not, [condition]) };
                 self.b.begin_if(condition);
             }
-            Step::Else => self.b.begin_else(),
+            // An arm with nothing in it is left out.
+            Step::Else => match frame.function.steps[at + 1..] {
+                [Step::Edge { to, .. }, Step::End, ..] if frame.function.phis(to).is_empty() => {}
+                _ => self.b.begin_else(),
+            },
             Step::Block => opened = Some(self.b.begin_block()),
             Step::Loop => {
                 let Some(&Step::Code(header)) = frame.function.steps.get(at + 1) else {
@@ -180,7 +184,7 @@ impl<'a> Translator<'a> {
         if self.is_undefined(value) && self.scalar(self.module[value].ty).is_err() {
             return Ok(());
         }
-        let item = self.item(value)?;
+        let item = self.item(value)?.chosen();
         if merge.home.is_some() {
             self.check_alike(*merge, item)?;
         }

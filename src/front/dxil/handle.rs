@@ -19,7 +19,7 @@ const NVAPI_TYPE: &str = "NvShaderExtnStruct";
 pub(super) struct Handle {
     /// `None` for a descriptor in a heap, until `annotateHandle` says what it is.
     resource: Option<ResourceId>,
-    non_uniform: bool,
+    pub non_uniform: bool,
 }
 
 /// What a handle operand comes to.

@@ -89,7 +89,7 @@ impl Translator<'_> {
                 self.b.op(Op::BitInsert, [base, field, offset, width])
             }
             (_, IsFinite | IsNormal) => self.classify(call)?,
-            (_, Bfrev | FirstbitHi | FirstbitSHi) => self.from_the_top(call)?,
+            (_, Bfrev | FirstbitHi | FirstbitSHi) => self.count_from_top(call)?,
             _ => return self.two_results(call),
         };
         Ok(value.into())
@@ -121,7 +121,7 @@ impl Translator<'_> {
     }
 
     /// The operations for which it matters where the top bit of a narrow integer is.
-    fn from_the_top(&mut self, call: &Call) -> Result<Value> {
+    fn count_from_top(&mut self, call: &Call) -> Result<Value> {
         let id = call.arg(0)?;
         let value = self.extended(id, call.opcode == Opcode::FirstbitSHi)?;
         let op = match call.opcode {

@@ -23,7 +23,7 @@ pub(super) struct Pointer {
     pub array: ArrayId,
     /// Whether the array holds words, and not scalars of the object's own type.
     words: bool,
-    bounds: Bounds,
+    pub bounds: Bounds,
 }
 
 /// A place in an array.

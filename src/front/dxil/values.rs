@@ -8,7 +8,7 @@ use super::handle::Handle;
 use super::memory::Pointer;
 use crate::error::{Result, bail, ensure, error};
 use crate::format::bitcode::{self, Type as Llvm, TypeId, ValueId, ValueKind};
-use crate::ir::{Op, Scalar, Type, Value, Var};
+use crate::ir::{Bounds, Op, Scalar, Type, Value, Var};
 
 /// Constant expressions can refer to themselves.
 const MAX_CONSTANT_DEPTH: u32 = 8;
@@ -42,6 +42,16 @@ impl Item {
     #[inline]
     pub(super) fn new(kind: Kind, value: Value) -> Self {
         Self { kind, parts: [value, Value::NONE], home: None }
+    }
+
+    /// The item as one of several that a phi or a select chooses from: it promises nothing about its index.
+    pub(super) fn chosen(mut self) -> Self {
+        match &mut self.kind {
+            Kind::Pointer(pointer) => pointer.bounds = Bounds::Checked,
+            Kind::Handle(handle) => handle.non_uniform = true,
+            _ => {}
+        }
+        self
     }
 
     pub(super) fn members(vector: Value, last: Value) -> Self {
