@@ -160,8 +160,8 @@ intrinsics! {
     (2 + 0, Of(Uint), Any, Each(Double), 5) "asdouble" AsDouble;
     (1 + 0, Of(Uint), Any, Each(Float), 4) "f16tof32" F16ToF32;
     (1 + 0, Of(Float), Any, Each(Uint), 4) "f32tof16" F32ToF16;
-    (1 + 0, Integers, Any, Each(Uint), 4) "countbits" CountBits;
-    (1 + 0, Integers, Any, Same, 4) "firstbithigh" FirstBitHigh "firstbitlow" FirstBitLow "reversebits" ReverseBits;
+    (1 + 0, Integers, Any, Each(Uint), 5) "countbits" CountBits;
+    (1 + 0, Integers, Any, Same, 5) "firstbithigh" FirstBitHigh "firstbitlow" FirstBitLow "reversebits" ReverseBits;
     (1 + 0, Integers, Exactly(1), Same, 5) "NonUniformResourceIndex" NonUniform;
     (3 + 0, Of(Uint), Special, Wide(Uint, 4), 5) "msad4" Msad4;
     (1 + 0, Of(Uint), Exactly(1), Wide(Bool, 1), 5) "CheckAccessFullyMapped" CheckAccess;

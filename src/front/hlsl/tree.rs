@@ -405,6 +405,13 @@ impl Program {
             && variable.initializer.is_some_and(|value| self[value].is_constant)
     }
 
+    /// Whether `expression` is a cast that only keeps some components as they are, and so can be written through.
+    pub(super) fn is_view(&self, expression: ExprId) -> bool {
+        let ExprKind::Convert(inner) = self[expression].kind else { return false };
+        let types = self[inner].ty.numeric().zip(self[expression].ty.numeric());
+        types.is_some_and(|(from, to)| from.scalar == to.scalar && to.count() <= from.count())
+    }
+
     /// What `expression` is a part of.
     pub(super) fn whole(&self, mut expression: ExprId) -> ExprId {
         while let ExprKind::Field(base, _) | ExprKind::Swizzle(base, _) | ExprKind::Index(base, _) =

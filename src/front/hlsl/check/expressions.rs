@@ -53,6 +53,9 @@ impl Checker<'_> {
                     let size = Numeric::wide(Scalar::Uint, dimension.extents());
                     Some((ExprKind::Method(Method::Size, base, Vec::new()), size.into()))
                 }
+                ObjectKind::Structured(_) if text == "Length" => {
+                    Some((ExprKind::Method(Method::Size, base, Vec::new()), Scalar::Uint.into()))
+                }
                 _ => None,
             },
             _ => None,
@@ -210,10 +213,11 @@ impl Checker<'_> {
     /// Checks that `target` can be written to, and records that it is.
     pub(super) fn write_to(&mut self, mut target: ExprId, mut may_convert: bool) -> Result<()> {
         let (at, types) = (self.program[target].at, &self.program.types);
-        while let ExprKind::Convert(inner) = self.program[target].kind {
+        while let ExprKind::Convert(inner) = self.program[target].kind
+            && !self.program.is_view(target)
+        {
             let (to, from) = (self.numeric(target)?, self.numeric(inner)?);
-            let is_allowed = to.count() == from.count() && (may_convert || to.scalar == from.scalar);
-            require!(is_allowed, at, "the result of this cast cannot be written to");
+            require!(may_convert && to.count() == from.count(), at, "the result of this cast cannot be written to");
             (target, may_convert) = (inner, self.settings.is_d3d9());
         }
         loop {
@@ -225,6 +229,7 @@ impl Checker<'_> {
                     base
                 }
                 ExprKind::Field(base, _) | ExprKind::Index(base, _) => base,
+                ExprKind::Convert(base) if self.program.is_view(target) => base,
                 ExprKind::Contents { resource, .. } => {
                     let is_writable = matches!(
                         types.as_object(self.type_of(resource)).map(|object| object.kind),

@@ -149,7 +149,9 @@ impl<'a> Lower<'a> {
 
     /// Where a write to `target` goes, through any casts.
     pub(super) fn target(&mut self, mut target: ExprId) -> Result<Place> {
-        while let ExprKind::Convert(inner) = self.program[target].kind {
+        while let ExprKind::Convert(inner) = self.program[target].kind
+            && !self.program.is_view(target)
+        {
             target = inner;
         }
         let place = self.place(target)?;

@@ -289,10 +289,10 @@ impl Lower<'_> {
         self.b.load_buffer(buffer, Value::NONE, offset, ir::Scalar::I32.x(4))
     }
 
-    /// `value` as memory holds it: true is 1, and a double is two words.
+    /// `value` as memory holds it: true is all ones, and a double is two words.
     pub(super) fn storable(&mut self, value: Value) -> Value {
         match self.b.ty(value).scalar() {
-            ir::Scalar::Bool => self.convert_value(value, Scalar::Bool, Scalar::Uint),
+            ir::Scalar::Bool => self.b.reinterpret(value, ir::Scalar::I32),
             ir::Scalar::F64 => self.b.bitcast(value, ir::Scalar::I32.x(2 * self.b.ty(value).width())),
             _ => value,
         }

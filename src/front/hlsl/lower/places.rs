@@ -56,8 +56,8 @@ pub(super) struct Place {
     pub root_type: Type,
     pub ty: Type,
     pub first: u32,
-    /// The components from `first` on that a swizzle takes.
-    pub picks: Option<[u8; 4]>,
+    /// The components from `first` on that a swizzle or a cast takes.
+    pub picks: Option<[u8; 16]>,
     pub indices: Vec<Index>,
 }
 
@@ -69,6 +69,12 @@ impl Place {
     /// Which of the root's components the place's `index`th is.
     pub(super) fn component(&self, index: usize) -> u32 {
         self.first + self.picks.map_or(index as u32, |picks| picks[index].into())
+    }
+
+    /// The place whose `index`th component is this one's `pick(index)`th.
+    fn picking(self, pick: impl Fn(usize) -> usize) -> Self {
+        let through = |index: usize| self.picks.map_or(index as u8, |old| old[index % old.len()]);
+        Self { picks: Some(std::array::from_fn(|index| through(pick(index)))), ..self }
     }
 
     /// The place with its `which`th unknown index known to be `element`.
@@ -172,9 +178,9 @@ impl Lower<'_> {
         let (variable, start) = (&self.program[id], self.stack.len());
         match (variable.storage, variable.initializer) {
             (Storage::Uniform(_), _) => return Ok(Place::whole(Root::Memory(Memory::Uniform(id)), variable.ty)),
-            (Storage::GroupShared, _) => drop(self.allocate(id)?),
+            (Storage::GroupShared, _) => _ = self.allocate(id)?,
             (Storage::Local, _) if variable.is_assigned && !self.frames.is_empty() && !self.program.is_constant(id) => {
-                drop(self.allocate(id)?)
+                _ = self.allocate(id)?
             }
             (_, Some(value)) if self.program.is_constant(id) => {
                 self.push_expression(value)?;
@@ -207,22 +213,24 @@ impl Lower<'_> {
     pub(super) fn place(&mut self, expression: ExprId) -> Result<Place> {
         let program = self.program;
         let ty = program[expression].ty;
-        let mut place = match program[expression].kind {
-            ExprKind::Variable(id) if matches!(self.binding(id), Binding::Unbound) => return self.unbound_place(id),
-            ExprKind::Variable(id) => return Ok(self.variable_place(id)),
-            ExprKind::Contents { resource, coordinates, level } => return self.contents(resource, coordinates, level),
-            ExprKind::Field(base, _) | ExprKind::Swizzle(base, _) => self.nested(|this| this.place(base))?,
-            ExprKind::Index(base, index) => return self.nested(|this| this.element(base, index, ty)),
-            _ => return self.temporary(ty, |this| this.push_expression(expression)),
-        };
-        match program[expression].kind {
-            ExprKind::Field(_, first) => place.first += first,
-            ExprKind::Swizzle(_, picks) => {
-                place.picks = Some(picks.map(|pick| place.picks.map_or(pick, |old| old[usize::from(pick)])))
+        let mut part_of = |base| self.nested(|this| this.place(base)).map(|place| Place { ty, ..place });
+        Ok(match program[expression].kind {
+            ExprKind::Field(base, first) => {
+                let place = part_of(base)?;
+                Place { first: place.first + first, ..place }
             }
-            _ => {}
-        }
-        Ok(Place { ty, ..place })
+            ExprKind::Swizzle(base, picks) => part_of(base)?.picking(|index| picks[index % 4].into()),
+            ExprKind::Convert(base) if program.is_view(expression) => {
+                let [from, to] = [program[base].ty, ty]
+                    .map(|ty| ty.numeric().filter(|it| it.shape == Shape::Matrix).map(|it| usize::from(it.columns)));
+                part_of(base)?.picking(|index| from.zip(to).map_or(index, |(from, to)| index / to * from + index % to))
+            }
+            ExprKind::Variable(id) if matches!(self.binding(id), Binding::Unbound) => self.unbound_place(id)?,
+            ExprKind::Variable(id) => self.variable_place(id),
+            ExprKind::Contents { resource, coordinates, level } => self.contents(resource, coordinates, level)?,
+            ExprKind::Index(base, index) => self.nested(|this| this.element(base, index, ty))?,
+            _ => self.temporary(ty, |this| this.push_expression(expression))?,
+        })
     }
 
     fn temporary(&mut self, ty: Type, push: impl FnOnce(&mut Self) -> Result<()>) -> Result<Place> {
@@ -243,12 +251,11 @@ impl Lower<'_> {
             Some(known) => {
                 let at = self.program[index].at;
                 require!(known < length.into(), at, "the index {} is outside 0 to {}", known as i32, length - 1);
-                place.first = if place.picks.is_some() {
-                    place.component(known as usize)
-                } else {
-                    place.first + known as u32 * stride
-                };
-                place.picks = None;
+                let skipped = known as u32 * stride;
+                match place.picks {
+                    Some(_) => place = place.picking(|index| skipped as usize + index),
+                    None => place.first += skipped,
+                }
             }
             None => {
                 if place.picks.is_some() {

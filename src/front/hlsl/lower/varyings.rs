@@ -261,6 +261,7 @@ impl Lower<'_> {
             });
             let ty = self.b.port(port).ty;
             let value = self.b.gather(&lanes[..ty.width()], ir_scalar(slot.scalar));
+            let value = if ty.scalar().is_float() { value } else { self.storable(value) };
             let value = self.convert_value(
                 value,
                 slot.scalar,

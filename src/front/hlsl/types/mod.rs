@@ -1,6 +1,10 @@
 //! HLSL's types. A value of any type is a flat list of components: scalars and objects, matrices row by row.
 
+mod objects;
+
 use std::ops::Index;
+
+pub(crate) use objects::{Access, Dimension, Object, ObjectKind, Set, Topology};
 
 use super::limits;
 use super::names::{Name, Names};
@@ -125,120 +129,6 @@ impl Numeric {
     pub(super) fn register_of(self, component: u32) -> (u32, u32) {
         let (row, column) = (component / u32::from(self.columns), component % u32::from(self.columns));
         if self.is_column_major() { (column, row) } else { (row, column) }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dimension {
-    Buffer,
-    D1,
-    D1Array,
-    D2,
-    D2Array,
-    D2Ms,
-    D2MsArray,
-    D3,
-    Cube,
-    CubeArray,
-}
-
-impl Dimension {
-    /// How many coordinates name a point, the layer aside.
-    pub(super) fn axes(self) -> u8 {
-        match self {
-            Self::Buffer | Self::D1 | Self::D1Array => 1,
-            Self::D2 | Self::D2Array | Self::D2Ms | Self::D2MsArray => 2,
-            Self::D3 | Self::Cube | Self::CubeArray => 3,
-        }
-    }
-
-    pub(super) fn coordinates(self) -> u8 {
-        self.axes() + u8::from(matches!(self, Self::D1Array | Self::D2Array | Self::D2MsArray | Self::CubeArray))
-    }
-
-    /// How many numbers make up a size.
-    pub(super) fn extents(self) -> u8 {
-        self.coordinates() - u8::from(self.is_cube())
-    }
-
-    pub(super) fn is_cube(self) -> bool {
-        matches!(self, Self::Cube | Self::CubeArray)
-    }
-
-    pub(super) fn is_multisampled(self) -> bool {
-        matches!(self, Self::D2Ms | Self::D2MsArray)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    Read,
-    Write,
-    /// Writable, in rasteriser order.
-    Ordered,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Topology {
-    Points,
-    Lines,
-    Triangles,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ObjectKind {
-    /// With a dimension if it is a `sampler2D` or the like.
-    Sampler(Option<Dimension>),
-    ComparisonSampler,
-    Typed(Dimension, Access),
-    Structured(Access),
-    Raw(Access),
-    Append,
-    Consume,
-    ConstantBuffer,
-    TextureBuffer,
-    Stream(Topology),
-    /// What only effects use, such as `BlendState`, by its usual spelling.
-    Effect(&'static str),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Object {
-    pub kind: ObjectKind,
-    /// The template argument.
-    pub element: Type,
-    /// `unorm` and `snorm`.
-    pub modifiers: Modifiers,
-    pub samples: u32,
-}
-
-/// The registers that an object can take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Set {
-    Sampler,
-    Texture,
-    Uav,
-    ConstantBuffer,
-}
-
-impl Set {
-    pub(super) const ALL: [Self; 4] = [Self::Sampler, Self::Texture, Self::Uav, Self::ConstantBuffer];
-
-    pub(super) fn letter(self) -> u8 {
-        b"stub"[self as usize]
-    }
-}
-
-impl ObjectKind {
-    pub(crate) fn set(self) -> Option<Set> {
-        Some(match self {
-            Self::Sampler(_) | Self::ComparisonSampler => Set::Sampler,
-            Self::Typed(_, Access::Read) | Self::Structured(Access::Read) | Self::Raw(Access::Read) => Set::Texture,
-            Self::TextureBuffer => Set::Texture,
-            Self::Typed(..) | Self::Structured(_) | Self::Raw(_) | Self::Append | Self::Consume => Set::Uav,
-            Self::ConstantBuffer => Set::ConstantBuffer,
-            Self::Stream(_) | Self::Effect(_) => return None,
-        })
     }
 }
 
