@@ -13,8 +13,9 @@ use crate::{Options, Translation};
 
 /// The most bytecode in one shader. Debug builds of large shaders reach a few megabytes.
 const MAX_BYTECODE: usize = 64 << 20;
-/// After a shader with more instructions than this, a thread gives its memory back.
-const MAX_KEPT_INSTRUCTIONS: usize = 1 << 16;
+/// After a larger input, or a larger module, a thread gives its memory back.
+const MAX_KEPT_INPUT: usize = 512 << 10;
+const MAX_KEPT_ITEMS: usize = 1 << 17;
 
 /// The IR of one shader, and the memory that makes it.
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl Compiler {
         let mut compiler = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
         compiler.builder.reset(input_bytes);
         let result = job(&mut compiler);
-        if compiler.builder.module.insts.len() <= MAX_KEPT_INSTRUCTIONS {
+        if input_bytes <= MAX_KEPT_INPUT && compiler.builder.size() <= MAX_KEPT_ITEMS {
             _ = KEPT.try_with(|kept| kept.set(Some(compiler)));
         }
         result

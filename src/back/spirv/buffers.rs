@@ -87,12 +87,15 @@ impl<'a> Writer<'a> {
     fn index(&mut self, address: Address, size: u32, extra: u32) -> Index {
         let mut index = Index { computed: None, known: extra / size };
         let terms = [(address.element, address.resource.size / size, 0), (address.offset, 1, size.ilog2())];
-        for (value, factor, shift) in terms.into_iter().filter(|term| term.0.is_some()) {
+        for (i, (value, factor, shift)) in terms.into_iter().enumerate().filter(|(_, term)| term.0.is_some()) {
             if let Some(known) = self.module.constant(value) {
                 index.known = index.known.saturating_add((known as u32 >> shift).saturating_mul(factor));
                 continue;
             }
             let mut term = self.typed(value, Type::I32);
+            if i == 0 {
+                term = self.limit_element(address, term);
+            }
             if factor != 1 {
                 term = self.asm.op_imm(Spv::IMul, Type::I32, term, factor.into());
             } else if shift != 0 {
@@ -103,6 +106,18 @@ impl<'a> Writer<'a> {
         // Far out of range, but still positive as a signed index and short of wrapping as a byte offset.
         index.known = index.known.min(u32::MAX / size - 8);
         index
+    }
+
+    /// Keeps a huge element number out of range: drivers compute byte offsets in 32 bits, which would wrap.
+    fn limit_element(&mut self, address: Address, element: Id) -> Id {
+        let last = (u32::MAX / address.resource.size).saturating_sub(1);
+        if self.module.upper_bound(address.element) <= last.into() {
+            return element;
+        }
+        self.recall([address.element, address.handle], |w| {
+            let last = w.asm.u32(last);
+            w.asm.glsl(Glsl::UMin, Type::I32, [element, last])
+        })
     }
 
     fn nth(&mut self, index: Index, n: usize) -> Id {

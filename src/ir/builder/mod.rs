@@ -109,6 +109,12 @@ impl Builder {
         (*flags, *scope, *reachable, *fault) = (Flags::NONE, 0, false, None);
     }
 
+    /// A measure of the memory in use, in items of a few words.
+    pub fn size(&self) -> usize {
+        let constants: usize = self.module.arrays.iter().map(|array| array.initial.len()).sum();
+        self.module.insts.len() + self.open.len() + constants + self.variables.size()
+    }
+
     /// The first fault so far.
     #[inline]
     pub fn check(&self) -> Result<()> {

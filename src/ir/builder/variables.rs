@@ -52,6 +52,10 @@ impl Variables {
         *edge_lanes = 0;
     }
 
+    pub fn size(&self) -> usize {
+        self.slots.len().saturating_add(self.edge_lanes / 4)
+    }
+
     /// Gives variables the values that they had when the trail was `length` long.
     pub fn undo(&mut self, length: usize) {
         for (var, lane, logged) in self.trail.drain(length..).rev() {
