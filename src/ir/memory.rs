@@ -126,6 +126,11 @@ impl Resource {
         }
     }
 
+    /// Whether Vulkan sees a multisampled image. To Direct3D, a `Texture2DMS` of one sample is one too.
+    pub fn has_several_samples(&self) -> bool {
+        self.kind.is_multisampled() && !(self.size == 1 && self.register.class == crate::RegisterClass::Srv)
+    }
+
     /// The type that reading a texel gives and writing one takes.
     pub fn texel(&self) -> Type {
         match self.component_type {

@@ -95,7 +95,7 @@ impl Session<'_> {
     pub fn probe(&mut self, probe: &Probe) -> Result<(), Failure> {
         if let Resource::Buffer { buffer, element_size, .. } = self.resource(probe.name)? {
             // An element that is larger than the values is probed in parts of their size.
-            let step = probe.expected.len().next_power_of_two().min(*element_size);
+            let step = probe.expected.len().next_power_of_two().min(*element_size).max(probe.scalar.size());
             return Ok(probe.compare(&buffer.read(), step, [0, 0])?);
         }
         let readback = self.readback.take().filter(|readback| readback.0 == probe.name);

@@ -1,13 +1,14 @@
 //! Results, and their counts for each shader model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Run;
 use crate::common::Failure;
 use crate::compile::Compiler;
 use crate::model::Model;
+use crate::{Args, Run};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
@@ -51,14 +52,20 @@ pub struct Report {
     /// Counts by `beyond_vkd3d` and outcome.
     counts: BTreeMap<(Compiler, Model), [[u32; 3]; 2]>,
     last_skip: String,
+    /// The files that no check has come from yet.
+    silent: BTreeSet<PathBuf>,
 }
 
 impl Report {
-    pub fn new(verbose: bool) -> Self {
-        Self { verbose, counts: BTreeMap::new(), last_skip: String::new() }
+    pub fn new(args: &Args, runs: &[Run]) -> Self {
+        // A file may well have nothing for a single format or compiler.
+        let all_passes = args.format.is_empty() && args.compiler.is_none();
+        let silent = runs.iter().filter(|_| all_passes).map(|run| run.path.clone()).collect();
+        Self { verbose: args.verbose, silent, counts: BTreeMap::new(), last_skip: String::new() }
     }
 
     pub fn add(&mut self, run: &Run, check: &Check) {
+        self.silent.remove(&run.path);
         let Check { line, model, beyond_vkd3d, outcome, ref cause } = *check;
         self.counts.entry((run.compiler, model)).or_default()[usize::from(beyond_vkd3d)][outcome as usize] += 1;
         if cause.is_empty() || beyond_vkd3d && !self.verbose {
@@ -79,6 +86,7 @@ impl Report {
 
     /// Prints the counts, and says whether all went well.
     pub fn finish(self) -> bool {
+        self.silent.iter().for_each(|path| println!("SKIPPED {}: it has no check that applies", path.display()));
         let mut total = [0; 3];
         for ((compiler, model), [counts, beyond]) in self.counts {
             let [passed, failed, skipped] = counts;

@@ -46,7 +46,7 @@ pub fn work(args: &Args, runs: &[Run], first: usize) {
 
 /// The parent's side.
 pub fn supervise(args: &Args, runs: &[Run]) -> Report {
-    let mut report = Report::new(args.verbose);
+    let mut report = Report::new(args, runs);
     let mut next = 0;
     while next < runs.len() {
         let mut command = Command::new(env::current_exe().unwrap());

@@ -232,7 +232,7 @@ impl<'a> Writer<'a> {
             (View::Words(_) | View::Counter, _) if texel => {
                 let format = if uav { ImageFormat::R32ui } else { ImageFormat::Unknown };
                 let word = self.asm.ty(Type::I32);
-                let image = self.image_type(word, Kind::TypedBuffer, uav, format);
+                let image = self.image_type(word, Kind::TypedBuffer, false, uav, format);
                 return (texel_buffer, image, image);
             }
             (View::Words(_) | View::Counter, _) => {
@@ -261,7 +261,7 @@ impl<'a> Writer<'a> {
                 let format = self.image_format(resource);
                 let component =
                     self.asm.ty_signed(resource.texel().component(), resource.component_type == ComponentType::Sint);
-                let image = self.image_type(component, resource.kind, uav, format);
+                let image = self.image_type(component, resource.kind, resource.has_several_samples(), uav, format);
                 return match (view, resource.kind) {
                     (View::Combined(_), _) => (
                         DescriptorType::CombinedImageSampler,
@@ -301,7 +301,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn image_type(&mut self, component: Id, kind: Kind, storage: bool, format: ImageFormat) -> Id {
+    fn image_type(&mut self, component: Id, kind: Kind, multisampled: bool, storage: bool, format: ImageFormat) -> Id {
         let dim = match kind {
             Kind::TypedBuffer => Dim::DimBuffer,
             Kind::Texture1D | Kind::Texture1DArray => Dim::Dim1D,
@@ -309,7 +309,7 @@ impl<'a> Writer<'a> {
             Kind::TextureCube | Kind::TextureCubeArray => Dim::DimCube,
             _ => Dim::Dim2D,
         };
-        let (layered, multisampled) = (kind.is_layered(), kind.is_multisampled());
+        let layered = kind.is_layered();
         match (dim, storage) {
             (Dim::DimBuffer, false) => self.asm.capability(Capability::SampledBuffer),
             (Dim::DimBuffer, true) => self.asm.capability(Capability::ImageBuffer),

@@ -118,7 +118,7 @@ impl Writer<'_> {
         let mut operands = Operands::default();
         operands.push(self.image(handle, resource));
         operands.push(coordinates);
-        if kind.is_multisampled() {
+        if resource.has_several_samples() {
             operands.optional(With::SAMPLE, self.index_or_zero(level));
         } else if kind.is_texture() && !uav {
             operands.optional(With::LOD, self.index_or_zero(level));

@@ -22,7 +22,7 @@ const SAMPLE_POSITIONS: [[i8; 2]; 32] = [
 ];
 
 fn has_mips(resource: &Resource) -> bool {
-    !resource.kind.is_multisampled() && resource.register.class != RegisterClass::Uav
+    !resource.has_several_samples() && resource.register.class != RegisterClass::Uav
 }
 
 impl Writer<'_> {
@@ -70,7 +70,7 @@ impl Writer<'_> {
             if has_mips(resource) { w.query_image(Spv::ImageQueryLevels, Type::I32, [image]) } else { w.asm.u32(1) }
         };
         match inst.op {
-            Op::SampleCount if resource.kind.is_multisampled() => {
+            Op::SampleCount if resource.has_several_samples() => {
                 return self.query_image(Spv::ImageQuerySamples, Type::I32, [image]);
             }
             // One mip or sample, unless nothing is bound.

@@ -53,7 +53,7 @@ pub(crate) struct Shape {
     pub kind: ResourceKind,
     /// The type of a texel's components.
     pub component: Component,
-    /// In bytes, a structured buffer's stride or a constant buffer's size.
+    /// In bytes, a structured buffer's stride or a constant buffer's size. A multisampled texture's samples, or 0.
     pub size: u32,
     pub has_counter: bool,
     pub globally_coherent: bool,
@@ -91,7 +91,7 @@ impl Shape {
         match kind {
             ResourceKind::StructuredBuffer => (shape.size, shape.has_counter) = (detail, flag(15)),
             ResourceKind::CBuffer | ResourceKind::TBuffer => shape.size = detail,
-            _ => shape.component = Component(detail as u8),
+            _ => (shape.component, shape.size) = (Component(detail as u8), detail >> 16 & 0xff),
         }
         Ok(shape)
     }
@@ -142,7 +142,7 @@ fn read(node: Node, class: RegisterClass) -> Result<Resource> {
                 class,
                 kind: ResourceKind::decode(detail)?,
                 component: Component(tags.tagged(0).int().unwrap_or(0) as u8),
-                size: tags.tagged(1).int().unwrap_or(0),
+                size: tags.tagged(1).int().or_else(|| node.get(7).int().filter(|_| !is_uav)).unwrap_or(0),
                 has_counter,
                 globally_coherent,
                 rasterizer_ordered,
