@@ -68,6 +68,12 @@ impl Translator<'_> {
                 let operands = [self.extended(a, signed)?, self.extended(b, signed)?];
                 self.b.op(op, operands)
             }
+            // Lavapipe crashes on these in 16 bits, and 32 are at least as exact.
+            (Some(op), Cos | Sin | Tan | Hcos | Hsin | Htan | Exp | Log) => {
+                let operand = self.widened(call.arg(0)?, false)?;
+                let result = self.b.op(op, [operand]);
+                self.resize(result, self.scalar(call.ty)?, false)
+            }
             (Some(op), _) => {
                 let operand = self.extended(call.arg(0)?, false)?;
                 self.b.op(op, [operand])

@@ -160,7 +160,9 @@ impl Translator<'_> {
             bail!(Invalid, "{:?} has no operation {number} on the type {to:?}", call.opcode);
         };
 
-        let value = self.extended(id, !unsigned)?;
+        // Lavapipe crashes on the least and greatest of halves. Widening changes neither.
+        let widen = to == Scalar::F16 && matches!(kind, Min | Max);
+        let value = if widen { self.widened(id, false)? } else { self.extended(id, !unsigned)? };
         let ty = self.b.ty(value);
         ensure!(ty.scalar().is_float() == to.is_float(), Invalid, "{:?} has the wrong type", call.opcode);
         let neutral = neutral(kind, ty.scalar());
@@ -177,7 +179,7 @@ impl Translator<'_> {
             Opcode::WavePrefixOp => self.b.emit(Op::WavePrefix, ty, kind as u32, [value]),
             _ => self.b.emit(Op::WaveReduce, ty, kind as u32, [value]),
         };
-        Ok(self.b.reinterpret(result, to))
+        Ok(self.resize(result, to, false))
     }
 }
 
