@@ -138,8 +138,7 @@ impl Writer<'_> {
             Op::DdyFine => Spv::DPdyFine,
             op => return self.fail(error!(Internal, "{op:?} has no SPIR-V")),
         };
-        // A thread group of broken quads is against the rules, yet shaders ship with one. It samples level 0 too.
-        if super::entry::GROUP_STAGES.contains(&self.entry.stage) && !self.has_derivatives() {
+        if self.has_broken_quads() {
             return self.asm.constant(inst.ty, 0);
         }
         self.need_derivatives();

@@ -313,6 +313,11 @@ impl Writer<'_> {
         }
     }
 
+    /// Such a thread group may not take derivatives, yet shaders ship that do. Theirs are 0, and so is the level.
+    pub(super) fn has_broken_quads(&self) -> bool {
+        GROUP_STAGES.contains(&self.entry.stage) && !self.has_derivatives()
+    }
+
     pub(super) fn need_derivatives(&mut self) {
         self.require(
             self.has_derivatives(),

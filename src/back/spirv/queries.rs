@@ -45,6 +45,7 @@ impl Writer<'_> {
                 Some(count) => self.asm.u32(count),
                 None => self.spec_constant(0, Type::I32, 1),
             },
+            Op::CalculateLod if self.has_broken_quads() => self.asm.constant(Scalar::F32.x(2), 0),
             Op::CalculateLod => {
                 let Some(resource) = self.resource(first, "asked for a level of detail", can_be_sampled) else {
                     return 0;
