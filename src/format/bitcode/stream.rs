@@ -236,7 +236,9 @@ impl Reader<'_> {
     #[inline(always)]
     fn unabbreviated(&mut self, bits: &mut Bits) -> Result<u64> {
         let (code, count) = (bits.vbr6(), bits.vbr6());
-        self.reserve(0, count, bits.at)?.fill_with(|| bits.vbr6());
+        for operand in self.reserve(0, count, bits.at)? {
+            *operand = bits.vbr6();
+        }
         Ok(code)
     }
 
@@ -250,13 +252,17 @@ impl Reader<'_> {
             match field {
                 Field::Array => {
                     let (count, element) = (bits.vbr6(), fields[index + 1]);
-                    self.reserve(index, count, bits.at)?.fill_with(|| bits.scalar(element));
+                    for operand in self.reserve(index, count, bits.at)? {
+                        *operand = bits.scalar(element);
+                    }
                     break;
                 }
                 Field::Blob => {
                     let count = bits.vbr6();
                     bits.align();
-                    self.reserve(index, count, bits.at)?.fill_with(|| bits.fixed(8));
+                    for operand in self.reserve(index, count, bits.at)? {
+                        *operand = bits.fixed(8);
+                    }
                     bits.align();
                     break;
                 }
