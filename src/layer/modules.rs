@@ -60,7 +60,10 @@ pub(super) unsafe extern "system" fn get_identifier(
 ) {
     hook(handle, (), |device| {
         let get = device.next.get_identifier?;
-        let Some(payload) = payload(&*info) else { return Some(get(handle, info, identifier)) };
+        let Some(payload) = payload(&*info) else {
+            get(handle, info, identifier);
+            return Some(());
+        };
         (*identifier).identifier_size = 0;
         let (_, translated) = device.load(payload).ok()?;
         get(handle, &(*info).code(translated.spirv()), identifier);

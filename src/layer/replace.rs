@@ -69,7 +69,7 @@ fn compile(path: &Path, source: &[u8], original: &Reflection) -> Result<Vec<u8>>
         (4, _) | (5, 0) => "5_0",
         _ => "5_1",
     };
-    let mut options = HlslOptions::new(&format!("{prefix}_{model}"));
+    let mut options = HlslOptions::new(format!("{prefix}_{model}"));
     options.path = Some(path.to_owned());
     let text = String::from_utf8_lossy(source);
     let is_named = |name: &str| text.split(|c: char| c != '_' && !c.is_alphanumeric()).any(|word| word == name);

@@ -97,6 +97,7 @@ fn run_on_mount(mount: &str, dir: &Path) {
     let unshare = ["unshare", "--map-root-user", "--mount", "sh", "-c"];
     let probe = Command::new("env").args(unshare).arg(mount).env("CHILD_DIR", dir).output().unwrap();
     if !probe.status.success() {
+        #[expect(clippy::explicit_write, reason = "`eprintln!` would be captured")]
         return writeln!(std::io::stderr(), "SKIPPED: cannot `{mount}` in a namespace here").unwrap();
     }
     let script = format!(r#"{mount} && exec "$0" "$@""#);

@@ -55,6 +55,7 @@ impl From<String> for Failure {
 }
 
 /// Says that a test, or a part of it, did not run. The test harness does not capture this.
+#[expect(clippy::explicit_write, reason = "`eprintln!` would be captured")]
 pub fn skip(reason: impl fmt::Display) {
     let thread = std::thread::current();
     writeln!(std::io::stderr(), "SKIPPED {}: {reason}", thread.name().unwrap_or_default()).unwrap();

@@ -79,7 +79,8 @@ fn every_other_command_that_takes_a_stage_translates_it_or_refuses() {
     type Any = *const c_void;
     let (mock, good) = (Mock::new(&[]), words(&store(7)));
     let device = mock.device.handle();
-    let commands: [(_, &dyn Fn(&[vk::PipelineShaderStageCreateInfo]) -> vk::Result); 5] = [
+    type Command<'a> = &'a dyn Fn(&[vk::PipelineShaderStageCreateInfo]) -> vk::Result;
+    let commands: [(_, Command); 5] = [
         (vk::Result::ERROR_INVALID_SHADER_NV, &|stages| {
             create(
                 &mock,

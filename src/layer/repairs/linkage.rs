@@ -47,7 +47,8 @@ pub(super) fn mend_inputs(stage: &Stage, earlier: &[Stage], facts: &Facts, draft
     let Some(&flag) = before.iter().rfind(|&&flag| facts.stages.contains(flag)) else { return };
     let Some(previous) = earlier.iter().find(|other| other.flag == flag && other.is_repairable()) else { return };
     let (inputs, outputs) = (&stage.interface().inputs, &previous.interface().outputs);
-    if !(is_d3d9(stage) && is_d3d9(previous)) && !inputs.iter().all(|input| outputs.contains(input)) {
+    let by_semantic = is_d3d9(stage) && is_d3d9(previous);
+    if !by_semantic && !inputs.iter().all(|input| outputs.contains(input)) {
         // Outputs that the stage does not read stay out of its cache key.
         let read = outputs.iter().filter(|output| inputs.iter().any(|input| input.location == output.location));
         draft.change("the previous stage's outputs").pipeline.previous_outputs = Some(read.copied().collect());

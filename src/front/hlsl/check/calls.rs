@@ -201,16 +201,16 @@ impl Checker<'_> {
         };
         require!(is_shared, at, "the destination must be in a UAV or in groupshared memory");
         self.write_to(arguments[0], false)?;
-        for index in 1..arguments.len() {
+        for (index, argument) in arguments.iter_mut().enumerate().skip(1) {
             // As in FXC, a float becomes an int for a minimum or a maximum, and otherwise a uint.
             let scalar = match atomic {
                 _ if !is_integer => target.scalar,
                 Atomic::Min | Atomic::Max => Scalar::Int,
                 _ => Scalar::Uint,
             };
-            arguments[index] = match index < inputs {
-                true => self.convert(arguments[index], scalar.into())?,
-                false => self.output(arguments[index], target.into())?,
+            *argument = match index < inputs {
+                true => self.convert(*argument, scalar.into())?,
+                false => self.output(*argument, target.into())?,
             };
         }
         Ok(self.add(ExprKind::Intrinsic(Intrinsic::Interlocked(atomic), arguments), Type::Void, at))

@@ -150,7 +150,7 @@ impl Lower<'_> {
         match place.root {
             Root::Memory(Memory::Uniform(_)) if !self.has_numbers(place.ty) => None,
             Root::Memory(memory) if can_index_constants && !self.program.types.size(place.ty).has_objects => {
-                place.indices.iter().position(|&index| self.stride(memory, place, index) % memory.unit() != 0)
+                place.indices.iter().position(|&index| !self.stride(memory, place, index).is_multiple_of(memory.unit()))
             }
             _ => Some(0),
         }
