@@ -4,7 +4,7 @@ use rspirv::spirv::{Capability, GlslStd450Op as Glsl, Op as Spv};
 
 use super::wiring::{Shape, Variable, Wire};
 use super::{Id, Writer};
-use crate::ir::{Builtin, Inst, Op, Port, Scalar, Type, Value};
+use crate::ir::{Builtin, Inst, Op, Port, Sampling, Scalar, Type, Value};
 use crate::{Feature, Stage};
 
 impl Writer<'_> {
@@ -94,6 +94,7 @@ impl Writer<'_> {
                 self.asm.op(Spv::ISub, ty, [value, base])
             }
             Some(Builtin::Position) if self.entry.stage == Stage::Pixel => {
+                let value = self.pixel_centre(port, value);
                 self.change_lane(ty, value, 3usize.wrapping_sub(port.component.into()), |w, reciprocal| {
                     let one = w.asm.float(Type::F32, 1.0);
                     w.asm.op(Spv::FDiv, Type::F32, [one, reciprocal])
@@ -101,6 +102,20 @@ impl Writer<'_> {
             }
             _ => value,
         }
+    }
+
+    /// At sample rate Vulkan gives the sample's position, and Direct3D does so only for an input that asks for it.
+    fn pixel_centre(&mut self, port: &Port, mut position: Id) -> Id {
+        if !self.state.runs_per_sample || port.sampling == Sampling::Sample {
+            return position;
+        }
+        for lane in 0..2usize.saturating_sub(port.component.into()) {
+            position = self.change_lane(port.ty, position, lane, |w, coordinate| {
+                let terms = [w.asm.glsl(Glsl::Floor, Type::F32, [coordinate]), w.asm.float(Type::F32, 0.5)];
+                w.asm.op(Spv::FAdd, Type::F32, terms)
+            });
+        }
+        position
     }
 
     /// `value` with `change` applied to `lane`, if it has that lane.
