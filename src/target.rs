@@ -130,6 +130,7 @@ features! {
     ComputeDerivativeLinear "computeDerivativeGroupLinear"
     TessGeometryPointSize "shaderTessellationAndGeometryPointSize"
     Spirv14 "VK_KHR_spirv_1_4"
+    FormatFeatureFlags2 "VK_KHR_format_feature_flags2"
 }
 
 impl Feature {

@@ -320,6 +320,10 @@ impl<'a> Writer<'a> {
         }
         self.asm.need(Feature::Demote);
         let demote = |w: &mut Self| {
+            if let Some(demoted) = w.state.demoted {
+                let yes = w.asm.constant(Type::BOOL, 1);
+                w.asm.code.put(Spv::Store, [demoted, yes]);
+            }
             w.asm.code.put(Spv::DemoteToHelperInvocation, []);
             0
         };

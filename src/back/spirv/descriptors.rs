@@ -288,7 +288,10 @@ impl<'a> Writer<'a> {
         // Without the flag for more formats, Direct3D too reads only single 32-bit channels.
         let reads_r32 = usage.read && !self.has(Feature::ReadWithoutFormat) && !self.module.reads_any_format;
         if !(usage.atomic || wide || reads_r32) {
-            let needs = [(usage.read, Feature::ReadWithoutFormat), (usage.written, Feature::WriteWithoutFormat)];
+            // Some devices read without a format only for some formats, which is all that the shader's flag asks.
+            let by_format = !self.has(Feature::ReadWithoutFormat) && self.has(Feature::FormatFeatureFlags2);
+            let read = if by_format { Feature::FormatFeatureFlags2 } else { Feature::ReadWithoutFormat };
+            let needs = [(usage.read, read), (usage.written, Feature::WriteWithoutFormat)];
             needs.into_iter().filter(|need| need.0).for_each(|need| self.asm.need(need.1));
             return ImageFormat::Unknown;
         }

@@ -5,7 +5,7 @@ use rspirv::spirv::{ExecutionMode as Mode, ExecutionModel as Model, Op as Spv};
 use super::assembler::string;
 use super::{Id, Writer};
 use crate::error::error;
-use crate::ir::{Denormals, Domain, Inst, Op, Partitioning, Primitive, Scalar, Storage, Type};
+use crate::ir::{Builtin, Denormals, Domain, Inst, Op, Partitioning, Primitive, Scalar, Storage, Type};
 use crate::{EntryPoint, Feature, ShaderModel, Stage};
 
 pub(super) const GROUP_STAGES: &[Stage] = &[Stage::Compute, Stage::Mesh, Stage::Amplification];
@@ -20,6 +20,8 @@ pub(super) struct State {
     modes: Vec<(Mode, [u32; 3], usize)>,
     /// Without demote: a flag that stands for it until the shader ends.
     pub discarded: Option<Id>,
+    /// With demote: the same flag, for a shader that asks whether a lane is a helper.
+    pub demoted: Option<Id>,
     /// The vertices so far, where a geometry shader could make too many.
     emitted: Option<Id>,
     pub arrays: Vec<Id>,
@@ -61,8 +63,10 @@ impl Writer<'_> {
         self.descriptors.begin_entry();
         let model = self.stage_modes();
         let pixel = self.entry.stage == Stage::Pixel;
-        if pixel && !self.has(Feature::Demote) && self.code().any(|inst| inst.op == Op::Discard) {
-            self.state.discarded = Some(self.private_zero(Type::BOOL));
+        let asks = || self.module.ports.iter().any(|port| port.builtin == Some(Builtin::IsHelperLane));
+        if pixel && (!self.has(Feature::Demote) || asks()) && self.code().any(|inst| inst.op == Op::Discard) {
+            let flag = Some(self.private_zero(Type::BOOL));
+            *if self.has(Feature::Demote) { &mut self.state.demoted } else { &mut self.state.discarded } = flag;
         }
         if self.entry.stage == Stage::Geometry && self.may_emit_too_many() {
             self.state.emitted = Some(self.private_zero(Type::I32));

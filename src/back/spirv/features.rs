@@ -44,7 +44,7 @@ fn capabilities(feature: Feature) -> &'static [C] {
         ImageCubeArray => &[C::SampledCubeArray],
         ImageGatherExtended => &[C::ImageGatherExtended],
         StorageImageMultisample => &[C::StorageImageMultisample],
-        ReadWithoutFormat => &[C::StorageImageReadWithoutFormat],
+        ReadWithoutFormat | FormatFeatureFlags2 => &[C::StorageImageReadWithoutFormat],
         WriteWithoutFormat => &[C::StorageImageWriteWithoutFormat],
         UniformBufferIndexing => &[C::UniformBufferArrayDynamicIndexing],
         SampledImageIndexing => &[C::SampledImageArrayDynamicIndexing],

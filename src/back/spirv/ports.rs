@@ -132,11 +132,9 @@ impl Writer<'_> {
         if self.entry.stage != Stage::Pixel {
             return self.asm.constant(Type::BOOL, 0);
         }
-        if self.try_feature(Feature::Demote) && self.asm.version < 0x0001_0600 {
-            return self.asm.op(Spv::IsHelperInvocationEXT, Type::BOOL, []);
-        }
+        // The built-in and a flag of our own: old drivers crash on the volatile read that would see a demote.
         let helper = self.system_value(Builtin::IsHelperLane);
-        let Some(discarded) = self.state.discarded else { return helper };
+        let Some(discarded) = self.state.discarded.or(self.state.demoted) else { return helper };
         let discarded = self.asm.op(Spv::Load, Type::BOOL, [discarded]);
         self.asm.op(Spv::LogicalOr, Type::BOOL, [helper, discarded])
     }

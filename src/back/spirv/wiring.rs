@@ -435,7 +435,7 @@ impl Writer<'_> {
             }
             (_, Stage::Mesh) if port.output && !of_vertex => self.asm.decorate(id, Decoration::PerPrimitiveEXT),
             (RayTCurrent, Stage::Intersection) => self.asm.decorate(id, Decoration::Volatile),
-            (IsHelperLane, _) if self.asm.version >= 0x0001_0600 => self.asm.decorate(id, Decoration::Volatile),
+
             (LaneIndex | LaneCount, _) if RAY_STAGES.contains(&stage) => self.asm.decorate(id, Decoration::Volatile),
             (_, Stage::Pixel) if !port.output && builtin.ty().scalar().is_integer() => {
                 self.asm.decorate(id, Decoration::Flat)

@@ -179,7 +179,7 @@ pub(super) const GROUPS: &[Group] = &[
     ]),
 
     // Vulkan 1.3
-    group(&[(khr::format_feature_flags2::NAME, V1_3)], bits!(ReadWithoutFormat, WriteWithoutFormat)),
+    group(&[(khr::format_feature_flags2::NAME, V1_3)], bits!(FormatFeatureFlags2, WriteWithoutFormat)),
     group(&[(khr::maintenance4::NAME, V1_3)], bits!(PhysicalDeviceMaintenance4Features or Core13 { maintenance4, })),
     group(&[(ext::subgroup_size_control::NAME, V1_3)], bits!(PhysicalDeviceSubgroupSizeControlFeatures or Core13 {
         subgroup_size_control => SubgroupSizeControl,
