@@ -73,6 +73,7 @@ impl Gpu {
             khr::acceleration_structure::NAME,
             khr::deferred_host_operations::NAME,
             khr::ray_tracing_pipeline::NAME,
+            khr::shader_maximal_reconvergence::NAME,
         ];
         extensions.retain(|&name| known.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name)));
 

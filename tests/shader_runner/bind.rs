@@ -1,6 +1,6 @@
 //! Creates a pipeline's modules, and binds the test's resources where they expect them.
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 use dxlate::{Binding, DescriptorType, Interface, Options, RegisterClass};
 
 use crate::common::{self, Bind, Descriptor, Failure, Layout, Module};
@@ -48,6 +48,9 @@ impl<'a> Session<'a> {
     pub fn shaders(&mut self, stages: &[Stage]) -> Result<Vec<Shader<'a>>, Failure> {
         // All are compiled before any can be skipped, so that what is recorded does not depend on the device.
         let payloads: Vec<_> = stages.iter().map(|&stage| self.payload(stage)).collect();
+        if self.required.reconvergence {
+            self.gpu.require(khr::shader_maximal_reconvergence::NAME)?;
+        }
         let shader = |(&stage, payload): (&Stage, Result<Vec<u8>, Failure>)| {
             let payload = payload?;
             let translation = dxlate::translate(&payload, &Options::default());

@@ -22,6 +22,8 @@ pub struct Requirements {
     pub model: Model,
     last_model: Model,
     pub flags: Flags,
+    /// The expected values hold only where the driver promises which lanes run together.
+    pub reconvergence: bool,
     /// The checks are for the other compiler, or for state that this format does not have.
     excluded: bool,
 }
@@ -61,7 +63,7 @@ pub struct Session<'a> {
 impl Requirements {
     fn new(format: Format) -> Self {
         let (model, last_model) = format.models();
-        Self { model, last_model, flags: Flags::default(), excluded: false }
+        Self { model, last_model, flags: Flags::default(), reconvergence: false, excluded: false }
     }
 
     fn read(&mut self, mut words: Words<'_>, run: &Run) -> Result<()> {
@@ -81,6 +83,7 @@ impl Requirements {
                     self.flags.backcompat = has("backcompat");
                 }
                 "native-16-bit" => self.flags.native_16_bit = true,
+                "maximal-reconvergence" => self.reconvergence = true,
                 "fog" => self.excluded |= run.format != Format::D3d9,
                 "clip-planes" | "point-size" => self.excluded |= run.format == Format::Dxil,
                 // The layer itself names a device feature that is missing.
