@@ -135,12 +135,15 @@ impl Writer<'_> {
             self.fail(error!(Limit, "an entry point has a name of more than {MAX_NAME} bytes, or too many variables"));
         }
         let alias = (self.module.stage != Stage::Library && name != "main").then_some("main");
+        // Validators count a task payload once for each name of a function, so there each name gets a function.
+        let apart = alias.is_some() && self.declared_array(Storage::TaskPayload).is_some();
         for name in alias.into_iter().chain([name]) {
+            let function = if apart { self.wrap(function, false) } else { function };
             let operands = string(name).chain(self.asm.interface.iter().copied());
             self.asm.entry_points.put_all(Spv::EntryPoint, [model as u32, function], operands);
-        }
-        for &(mode, operands, count) in &self.state.modes {
-            self.asm.modes.put_all(Spv::ExecutionMode, [function, mode as u32], operands.into_iter().take(count));
+            for &(mode, operands, count) in self.state.modes.iter().filter(|_| apart || Some(name) != alias) {
+                self.asm.modes.put_all(Spv::ExecutionMode, [function, mode as u32], operands.into_iter().take(count));
+            }
         }
         let thread_group = GROUP_STAGES.contains(&entry.stage).then_some(entry.thread_group);
         let summary =
