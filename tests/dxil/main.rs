@@ -55,3 +55,13 @@ fn the_listing_is_in_llvm_notation() {
         assert!(listing.contains(line), "no {line:?} in:\n{listing}");
     }
 }
+
+/// spirv-val counts a payload once for each name of a function, and allows one.
+#[test]
+fn the_two_names_of_a_shader_with_a_payload_have_a_function_each() {
+    let spirv = translate(include_bytes!("named.dxil"), &Options::default()).unwrap().spirv;
+    let module = rspirv::dr::load_words(spirv).unwrap();
+    let [main, own] = &module.entry_points[..] else { panic!("{:?}", module.entry_points) };
+    assert_eq!([main, own].map(|entry| entry.operands[2].unwrap_literal_string()), ["main", "launch"]);
+    assert_ne!(main.operands[1], own.operands[1]);
+}
