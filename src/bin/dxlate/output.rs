@@ -4,7 +4,8 @@
 macro_rules! note {
     ($($message:tt)*) => {{
         use std::io::Write;
-        _ = writeln!(std::io::stderr(), "dxlate: {}", format_args!($($message)*));
+        // In one write, so that the lines of two commands in a pipeline do not mix.
+        _ = std::io::stderr().write_all(format!("dxlate: {}\n", format_args!($($message)*)).as_bytes());
     }};
 }
 
