@@ -23,6 +23,7 @@ pub(crate) struct Compiler {
     pub builder: Builder,
     liveness: Liveness,
     spirv: spirv::Memory,
+    sm1: crate::front::sm1::Memory,
     sm4: crate::format::sm4::Program,
 }
 
@@ -46,8 +47,17 @@ impl Compiler {
     pub fn read(&mut self, bytecode: &[u8], options: &Options) -> Result<()> {
         ensure!(bytecode.len() <= MAX_BYTECODE, Limit, "the bytecode is larger than {} MiB", MAX_BYTECODE >> 20);
         self.builder.optimized_input = true;
+        let read = self.run_front_end(bytecode, options);
+        if bytecode.len() > MAX_KEPT_INPUT {
+            // The decoded tokens would be given back anyway; doing it before the back end runs lowers the peak.
+            (self.sm1, self.sm4) = Default::default();
+        }
+        read
+    }
+
+    fn run_front_end(&mut self, bytecode: &[u8], options: &Options) -> Result<()> {
         match Tag::of(bytecode) {
-            Some(Tag::D3d9) => crate::front::sm1::translate(bytecode, options, &mut self.builder),
+            Some(Tag::D3d9) => crate::front::sm1::translate(bytecode, &mut self.sm1, &options.d3d9, &mut self.builder),
             Some(Tag::Bitcode) => crate::front::dxil::translate(crate::format::Span::new(bytecode), &mut self.builder),
             Some(Tag::Container) => {
                 let container = Container::parse(bytecode)?;
@@ -56,7 +66,7 @@ impl Compiler {
                 if let Some((_, program)) = container.find(&[b"DXIL"]) {
                     crate::front::dxil::translate(crate::format::dxil::bitcode(program)?, &mut self.builder)
                 } else {
-                    crate::front::sm4::translate(container, &mut self.sm4, &options.d3d9, &mut self.builder)
+                    crate::front::sm4::translate(container, &mut self.sm4, options, &mut self.builder)
                 }
             }
             _ if bytecode.is_empty() => Err(error!(Invalid, "the input is empty").at(0)),

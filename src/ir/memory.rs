@@ -108,6 +108,8 @@ pub(crate) struct Resource {
 
 impl Resource {
     pub const UNBOUNDED: u32 = u32::MAX;
+    /// The most 16-byte rows in a constant buffer.
+    pub const MAX_ROWS: u32 = 4096;
 
     /// One register of floats.
     pub fn new(register: Register, kind: ResourceKind) -> Self {
@@ -124,6 +126,11 @@ impl Resource {
             rasterizer_ordered: false,
             usage: Usage::default(),
         }
+    }
+
+    /// How many registers, unless there is no bound.
+    pub fn bounded_count(&self) -> Option<u32> {
+        Some(self.count.max(1)).filter(|&count| count != Self::UNBOUNDED)
     }
 
     /// Whether Vulkan sees a multisampled image. To Direct3D, a `Texture2DMS` of one sample is one too.

@@ -7,6 +7,15 @@ use crate::error::error;
 use crate::ir::{Flags, Inst, Op, Scalar, Type, Value};
 use crate::{Feature, Stage};
 
+/// What is known of every component of a factor in a D3D9 product.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Factor {
+    Any,
+    Finite,
+    /// Finite and not zero.
+    Ordinary,
+}
+
 impl Writer<'_> {
     #[inline]
     pub(super) fn vector(&mut self, inst: &Inst) -> Id {
@@ -105,27 +114,29 @@ impl Writer<'_> {
     fn zero_wins(&mut self, inst: &Inst, a: Id, b: Id) -> (Id, Id) {
         let [x, y, ..] = inst.args;
         let ty = self.module[x].ty;
-        let mut tame = |value: Value, id: Id, other: Value, other_id: Id| {
-            let all = |value, test: fn(f32) -> bool| {
-                let passes =
-                    |parts: [u64; 4]| parts[..ty.width()].iter().all(|&bits| test(f32::from_bits(bits as u32)));
-                self.module.is_constant(value) && self.module.constants(value).is_some_and(passes)
-            };
-            if value == other || all(value, f32::is_finite) || self.is_finite(value) || all(other, f32::is_normal) {
+        let [x_kind, y_kind] = [x, y].map(|factor| self.factor_kind(factor));
+        let mut tame = |id: Id, kind, other: Value, other_id: Id, other_kind| {
+            if x == y || kind != Factor::Any || other_kind == Factor::Ordinary {
                 return id;
             }
-            let zero = self.asm.constant(ty, 0);
+            let zero = self.asm.zero(ty);
             let is_zero = self
                 .recall([other, Value::NONE], |w| w.asm.op(Spv::FOrdEqual, ty.with(Scalar::Bool), [other_id, zero]));
             self.asm.op(Spv::Select, ty, [is_zero, zero, id])
         };
-        (tame(x, a, y, b), tame(y, b, x, a))
+        (tame(a, x_kind, y, b, y_kind), tame(b, y_kind, x, a, x_kind))
     }
 
-    fn is_finite(&self, value: Value) -> bool {
-        let Inst { op, args: [source, other, ..], .. } = self.module[value];
-        let bounded = |value| matches!(self.module[value].op, Op::Saturate | Op::UToF | Op::SToF);
-        bounded(value) || matches!(op, Op::Extract | Op::Shuffle | Op::FNeg) && !other.is_some() && bounded(source)
+    #[inline]
+    fn factor_kind(&self, value: Value) -> Factor {
+        let Inst { op, ty, args: [source, other, ..], .. } = self.module[value];
+        let bounded = |op| matches!(op, Op::Saturate | Op::UToF | Op::SToF);
+        if let Some(parts) = self.module.constants(value) {
+            let all = |test: fn(f32) -> bool| parts[..ty.width()].iter().all(|&bits| test(f32::from_bits(bits as u32)));
+            return if all(f32::is_normal) { Factor::Ordinary } else if all(f32::is_finite) { Factor::Finite } else { Factor::Any };
+        }
+        let passes_on = matches!(op, Op::Extract | Op::Shuffle | Op::FNeg) && !other.is_some();
+        if bounded(op) || passes_on && bounded(self.module[source].op) { Factor::Finite } else { Factor::Any }
     }
 
     fn derivative(&mut self, inst: &Inst, mut value: Id) -> Id {
@@ -139,7 +150,7 @@ impl Writer<'_> {
             op => return self.fail(error!(Internal, "{op:?} has no SPIR-V")),
         };
         if self.has_broken_quads() {
-            return self.asm.constant(inst.ty, 0);
+            return self.asm.zero(inst.ty);
         }
         self.need_derivatives();
         if !matches!(op, Spv::DPdx | Spv::DPdy) {
@@ -167,7 +178,7 @@ impl Writer<'_> {
                 if self.module.constants(y).is_some_and(|parts| !parts[..ty.width()].contains(&0)) {
                     return self.asm.op(op, ty, [a, b]);
                 }
-                let (zero, ones) = (self.asm.constant(ty, 0), self.asm.constant(ty, u64::MAX));
+                let (zero, ones) = (self.asm.zero(ty), self.asm.constant(ty, u64::MAX));
                 let by_zero = self.asm.op(Spv::IEqual, ty.with(Scalar::Bool), [b, zero]);
                 let divisor = self.asm.op(Spv::Select, ty, [by_zero, ones, b]);
                 let result = self.asm.op(op, ty, [a, divisor]);
@@ -243,7 +254,7 @@ impl Writer<'_> {
     fn sum_over_bytes(&mut self, inst: &Inst, a: Id, b: Id) -> Id {
         let ty = inst.ty;
         let extract = if inst.op == Op::Dot4S8 { Spv::BitFieldSExtract } else { Spv::BitFieldUExtract };
-        let (zero, eight) = (self.asm.constant(ty, 0), self.asm.u32(8));
+        let (zero, eight) = (self.asm.zero(ty), self.asm.u32(8));
         let mut sum = if inst.op == Op::Msad { self.id(inst.args[2]) } else { zero };
         for byte in 0..4 {
             let offset = self.asm.u32(8 * byte);

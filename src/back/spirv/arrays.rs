@@ -104,16 +104,16 @@ impl Writer<'_> {
     pub(super) fn access_array(&mut self, inst: &Inst) -> Id {
         let (array, [index, value, third, fourth]) = (&self.module.arrays[inst.imm as usize], inst.args);
         let (variable, class) = (self.array_variable(inst.imm as usize), storage_class(array.storage).0);
-        let index = (!is_single(array)).then(|| self.typed(index, Type::I32));
+        let index = if is_single(array) { 0 } else { self.typed(index, Type::I32) };
         let component = self.module.constant(third).filter(|_| inst.op == Op::StoreArray);
         self.require(
             component.is_none_or(|component| component < array.element.width() as u64),
             "an array has no such component",
         );
         let ty = if component.is_some() { array.element.component() } else { array.element };
-        let component = component.filter(|_| array.element.width() > 1).map(|component| self.asm.u32(component as u32));
+        let component = component.filter(|_| array.element.width() > 1).map_or(0, |component| self.asm.u32(component as u32));
         let pointee = self.asm.ty(ty);
-        let pointer = self.asm.chain(class, pointee, variable, [index, component].into_iter().flatten());
+        let pointer = self.asm.chain(class, pointee, variable, [index, component]);
         if inst.op == Op::LoadArray {
             return self.asm.op_of(Spv::Load, pointee, [pointer]);
         }
@@ -157,9 +157,9 @@ impl Writer<'_> {
             self.module.arrays.iter().enumerate().filter(|(_, array)| array.storage == Storage::Shared)
         {
             let (variable, first) = (self.array_variable(index), self.system_value(Builtin::ThreadInGroupFlat));
-            let (ty, zero) = (self.asm.ty(array.element), self.asm.constant(array.element, 0));
+            let (ty, zero) = (self.asm.ty(array.element), self.asm.zero(array.element));
             self.count_up(first, array.len, threads, |w, place| {
-                let pointer = w.asm.chain(Class::Workgroup, ty, variable, (!is_single(array)).then_some(place));
+                let pointer = w.asm.chain(Class::Workgroup, ty, variable, [if is_single(array) { 0 } else { place }]);
                 w.asm.code.put(Spv::Store, [pointer, zero]);
             });
             self.barrier(barrier::THREADS | barrier::SHARED);

@@ -45,7 +45,7 @@ impl Words {
     pub fn put_all<const N: usize>(&mut self, op: Op, head: [u32; N], tail: impl IntoIterator<Item = u32>) {
         let start = self.0.len();
         self.put(op, head);
-        tail.into_iter().for_each(|word| self.0.push(word));
+        self.0.extend(tail);
         self.0[start] = ((self.0.len() - start) as u32) << 16 | op as u32;
     }
 }
@@ -75,10 +75,12 @@ pub(super) struct Assembler {
     pub interface: Vec<Id>,
     types: [Id; Type::COUNT],
     /// Other types and composite constants, by opcode and operands.
-    interned: FxHashMap<[u32; 6], Id>,
+    interned: FxHashMap<(u64, u64, u64), Id>,
     recent_pointers: [([u32; 2], Id); 16],
+    zeros: [Id; Type::COUNT],
     small_integers: [[Id; 32]; 2],
-    scalars: FxHashMap<(Id, u64), Id>,
+    /// The other constants with equal components that the writer has asked for.
+    splats: FxHashMap<(Type, u64), Id>,
 }
 
 impl Assembler {
@@ -98,8 +100,9 @@ impl Assembler {
             types,
             interned,
             recent_pointers,
+            zeros,
             small_integers,
-            scalars,
+            splats,
         } = self;
         (*version, *next_id, *features) = (new_version, GLSL + 1, Features::NONE);
         capabilities.clear();
@@ -109,9 +112,9 @@ impl Assembler {
             section.0.clear();
         }
         interface.clear();
-        (*types, *recent_pointers, *small_integers) = Default::default();
+        (*types, *recent_pointers, *zeros, *small_integers) = Default::default();
         interned.clear();
-        scalars.clear();
+        splats.clear();
     }
 
     /// Joins the sections.
@@ -176,16 +179,21 @@ impl Assembler {
 
     /// The id for `key`, and whether it is new and so awaits its declaration.
     pub fn intern<const N: usize>(&mut self, op: Op, key: [u32; N]) -> (Id, bool) {
-        let key = std::array::from_fn(|i| if i == 0 { op as u32 } else { key.get(i - 1).copied().unwrap_or(0) });
-        let id = *self.interned.entry(key).or_insert(self.next_id);
-        let new = id == self.next_id;
-        self.next_id += u32::from(new);
-        (id, new)
+        const { assert!(N <= 5) };
+        let word = |i| key.get(i).map_or(0, |&word| u64::from(word));
+        self.intern_packed((op as u64 | word(0) << 32, word(1) | word(2) << 32, word(3) | word(4) << 32))
+    }
+
+    fn intern_packed(&mut self, key: (u64, u64, u64)) -> (Id, bool) {
+        if let Some(&id) = self.interned.get(&key) {
+            return (id, false);
+        }
+        self.interned.insert(key, self.next_id);
+        (self.fresh(), true)
     }
 
     /// A type that its operands describe fully.
     pub fn declare_type<const N: usize>(&mut self, op: Op, operands: [u32; N]) -> Id {
-        const { assert!(N <= 5) };
         let (id, new) = self.intern(op, operands);
         if new {
             self.globals.put_parts(op, [id], operands);
@@ -231,11 +239,13 @@ impl Assembler {
     }
 
     /// `ty`, or with `signed` its signed twin, which only interfaces need.
+    #[inline]
     pub fn ty_signed(&mut self, ty: Type, signed: bool) -> Id {
         let unsigned = self.ty(ty);
-        if !signed || !ty.scalar().is_integer() {
-            return unsigned;
-        }
+        if signed && ty.scalar().is_integer() { self.signed_type(ty) } else { unsigned }
+    }
+
+    fn signed_type(&mut self, ty: Type) -> Id {
         let component = self.declare_type(Op::TypeInt, [ty.scalar().bits(), 1]);
         if ty.width() == 1 { component } else { self.declare_type(Op::TypeVector, [component, ty.width() as u32]) }
     }
@@ -279,9 +289,11 @@ impl Assembler {
     }
 
     /// A global variable of the current entry point.
+    #[inline]
     pub fn variable(&mut self, class: StorageClass, pointee: Id, initializer: Option<Id>) -> Id {
         let (pointer, id) = (self.pointer(class, pointee), self.fresh());
-        self.globals.put_all(Op::Variable, [pointer, id, class as u32], initializer);
+        let operands = [pointer, id, class as u32, initializer.unwrap_or(0)];
+        self.globals.put_first(Op::Variable as u32, operands, 3 + usize::from(initializer.is_some()));
         if self.version >= 0x0001_0400 || matches!(class, StorageClass::Input | StorageClass::Output) {
             self.interface.push(id);
         }
@@ -296,34 +308,70 @@ impl Assembler {
         }
     }
 
-    /// A constant with `bits` in every component.
-    pub fn constant(&mut self, ty: Type, bits: u64) -> Id {
-        let (scalar, component) = (ty.scalar(), self.ty(ty.component()));
-        let id = self.scalar_constant(component, scalar, bits & scalar.mask());
-        if ty.width() == 1 {
-            return id;
+    #[inline]
+    pub fn zero(&mut self, ty: Type) -> Id {
+        match self.zeros[ty.index()] {
+            0 => self.constant(ty, 0),
+            id => id,
         }
-        let vector = self.ty(ty);
-        self.composite(vector, &[id; 4][..ty.width()])
     }
 
-    pub fn scalar_constant(&mut self, ty: Id, scalar: Scalar, bits: u64) -> Id {
-        let small = self.small_integers.as_flattened_mut().get_mut(usize::try_from(bits).unwrap_or(usize::MAX));
-        let slot = match small {
-            Some(slot) if ty == self.types[Type::I32.index()] => slot,
-            _ => self.scalars.entry((ty, bits)).or_default(),
-        };
-        if *slot != 0 {
-            return *slot;
+    /// A constant with `bits` in every component.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Id {
+        let bits = bits & ty.scalar().mask();
+        let known = *self.constant_slot(ty, bits);
+        if known != 0 {
+            return known;
         }
-        *slot = self.next_id;
-        let id = self.fresh();
+        let id = if ty.width() == 1 {
+            self.new_scalar(ty, bits)
+        } else {
+            let component = self.constant(ty.component(), bits);
+            self.new_vector(ty, [component; 4])
+        };
+        *self.constant_slot(ty, bits) = id;
+        id
+    }
+
+    #[inline(always)]
+    fn constant_slot(&mut self, ty: Type, bits: u64) -> &mut Id {
+        match (ty, bits) {
+            (Type::I32, ..64) => &mut self.small_integers.as_flattened_mut()[bits as usize],
+            (_, 0) => &mut self.zeros[ty.index()],
+            _ => self.splats.entry((ty, bits)).or_default(),
+        }
+    }
+
+    /// Declares a scalar without looking for an equal one: SPIR-V allows that for constants.
+    pub fn new_scalar(&mut self, ty: Type, bits: u64) -> Id {
+        let (scalar, ty, id) = (ty.scalar(), self.ty(ty), self.fresh());
         match scalar {
             Scalar::Bool => self.globals.put(if bits != 0 { Op::ConstantTrue } else { Op::ConstantFalse }, [ty, id]),
             Scalar::I64 | Scalar::F64 => self.globals.put(Op::Constant, [ty, id, bits as u32, (bits >> 32) as u32]),
             _ => self.globals.put(Op::Constant, [ty, id, bits as u32]),
         }
         id
+    }
+
+    /// The same for a vector, of as many of `parts` as it is wide.
+    pub fn new_vector(&mut self, ty: Type, [x, y, z, w]: [Id; 4]) -> Id {
+        let operands = [self.ty(ty), self.fresh(), x, y, z, w];
+        self.globals.put_first(Op::ConstantComposite as u32, operands, 2 + ty.width());
+        operands[1]
+    }
+
+    /// A constant of the signed twin of `ty`, which has 32 bits.
+    pub fn signed_constant(&mut self, ty: Type, parts: [u64; 4]) -> Id {
+        let (component, whole) = (self.signed_type(Type::I32), self.signed_type(ty));
+        let mut ids = [0; 4];
+        for (id, bits) in ids[..ty.width()].iter_mut().zip(parts) {
+            let new;
+            (*id, new) = self.intern(Op::Constant, [component, bits as u32]);
+            if new {
+                self.globals.put(Op::Constant, [component, *id, bits as u32]);
+            }
+        }
+        if ty.width() == 1 { ids[0] } else { self.composite(whole, &ids[..ty.width()]) }
     }
 
     /// A float constant in every component. For halves, `value` is 0 or a power of two that is normal.
@@ -420,14 +468,20 @@ impl Assembler {
         id
     }
 
-    /// A pointer into `base`.
-    pub fn chain(&mut self, class: StorageClass, pointee: Id, base: Id, indices: impl IntoIterator<Item = Id>) -> Id {
-        let mut indices = indices.into_iter().peekable();
-        if indices.peek().is_none() {
+    /// A pointer into `base`. Indices that are 0, and so no id, are left out.
+    #[inline]
+    pub fn chain<const N: usize>(&mut self, class: StorageClass, pointee: Id, base: Id, indices: [Id; N]) -> Id {
+        const { assert!(N <= 3) };
+        let (mut operands, mut len) = ([0, 0, base, 0, 0, 0], 3);
+        for index in indices {
+            operands[len] = index;
+            len += usize::from(index != 0);
+        }
+        if len == 3 {
             return base;
         }
-        let (pointer, id) = (self.pointer(class, pointee), self.fresh());
-        self.code.put_all(Op::AccessChain, [pointer, id, base], indices);
-        id
+        (operands[0], operands[1]) = (self.pointer(class, pointee), self.fresh());
+        self.code.put_first(Op::AccessChain as u32, operands, len);
+        operands[1]
     }
 }

@@ -43,14 +43,15 @@ pub(super) struct Flow {
     regions: Vec<Region>,
     /// For each edge of each open join that has phis: the block it comes from, then an id for each phi.
     rows: Vec<Id>,
-    /// Results that the open block can use again, the newest last.
-    recent: Vec<([Value; 2], Id)>,
+    /// Results that can be used again, by a hash of their keys, with the block that has them.
+    recent: [([Value; 2], Id, Id); 16],
 }
 
 impl Flow {
     pub fn reset(&mut self) {
         self.regions.clear();
         self.rows.clear();
+        self.recent = Default::default();
     }
 }
 
@@ -58,7 +59,6 @@ impl<'a> Writer<'a> {
     pub(super) fn label(&mut self, label: Id) {
         self.asm.code.put(Spv::Label, [label]);
         self.flow.block = label;
-        self.flow.recent.clear();
     }
 
     /// Ends the open block with `op`.
@@ -69,12 +69,14 @@ impl<'a> Writer<'a> {
     }
 
     /// What `make` gave for `key` a short while ago in this block, or else what it gives now.
+    #[inline]
     pub(super) fn recall(&mut self, key: [Value; 2], make: impl FnOnce(&mut Self) -> Id) -> Id {
-        if let Some(&(_, id)) = self.flow.recent.iter().rev().take(8).find(|known| known.0 == key) {
-            return id;
+        let slot = (key[0].index() + 7 * key[1].index()) % self.flow.recent.len();
+        let (known, block, mut id) = self.flow.recent[slot];
+        if (known, block) != (key, self.flow.block) {
+            id = make(self);
+            self.flow.recent[slot] = (key, self.flow.block, id);
         }
-        let id = make(self);
-        self.flow.recent.push((key, id));
         id
     }
 
@@ -92,7 +94,7 @@ impl<'a> Writer<'a> {
         if ty == Type::VOID {
             return 0;
         }
-        let zero = self.asm.constant(ty, 0);
+        let zero = self.asm.zero(ty);
         self.asm.op(Spv::Phi, ty, [result, last, zero, from])
     }
 
@@ -332,7 +334,7 @@ impl<'a> Writer<'a> {
 
     /// A private variable that starts as zero.
     pub(super) fn private_zero(&mut self, ty: Type) -> Id {
-        let (zero, ty) = (self.asm.constant(ty, 0), self.asm.ty(ty));
+        let (zero, ty) = (self.asm.zero(ty), self.asm.ty(ty));
         self.asm.variable(StorageClass::Private, ty, Some(zero))
     }
 }

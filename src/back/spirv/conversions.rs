@@ -41,7 +41,7 @@ fn to_integer(asm: &mut Assembler, mut value: Id, mut from: Type, to: Type, sign
     if !signed {
         return saturated;
     }
-    let (is_nan, zero) = (asm.op(Spv::IsNan, bools, [value]), asm.constant(to, 0));
+    let (is_nan, zero) = (asm.op(Spv::IsNan, bools, [value]), asm.zero(to));
     asm.op(Spv::Select, to, [is_nan, zero, saturated])
 }
 
@@ -52,7 +52,7 @@ fn from_half(asm: &mut Assembler, bits: Id) -> Id {
 
 /// `PackHalf2x16` may round either way. Where it went away from zero, to infinity too, this takes one step back.
 fn to_half(asm: &mut Assembler, value: Id) -> Id {
-    let zero = asm.constant(Type::F32, 0);
+    let zero = asm.zero(Type::F32);
     let pair = asm.construct(PAIR, &[value, zero]);
     let bits = asm.glsl(Glsl::PackHalf2x16, Type::I32, [pair]);
     // Masking the sign here also keeps drivers from folding the round trip away.

@@ -52,7 +52,7 @@ impl Writer<'_> {
             if combined.is_none() {
                 return loaded;
             }
-            let image = w.asm.op_of(Spv::Image, access.descriptor.image, [loaded]);
+            let image = w.asm.op_of(Spv::Image, access.image, [loaded]);
             w.mark(&access, image)
         })
     }
@@ -66,7 +66,7 @@ impl Writer<'_> {
             }
             let accesses = [texture, sampler].map(|handle| w.access(handle, View::Own));
             let parts = accesses.map(|access| w.load_descriptor(&access));
-            let ty = w.asm.declare_type(Spv::TypeSampledImage, [accesses[0].descriptor.image]);
+            let ty = w.asm.declare_type(Spv::TypeSampledImage, [accesses[0].image]);
             let id = w.asm.op_of(Spv::SampledImage, ty, parts);
             if accesses.iter().any(|access| access.non_uniform) {
                 w.asm.decorate(id, Decoration::NonUniform);
@@ -98,7 +98,7 @@ impl Writer<'_> {
         if !kind.is_layered() {
             return part;
         }
-        let zero = self.asm.constant(scalar.x(1), 0);
+        let zero = self.asm.zero(scalar.x(1));
         self.asm.construct(scalar.x(kind.coordinates()), &[part, zero])
     }
 
@@ -172,10 +172,7 @@ impl Writer<'_> {
         }
         let (explicit, min_lod) = self.level(&sample, kind, &mut operands);
         if let Some(parts) = constant_offset {
-            let (component, ty) = (self.asm.ty_signed(Type::I32, true), self.asm.ty_signed(offset_type, true));
-            let parts = parts.map(|bits| self.asm.scalar_constant(component, Scalar::I32, bits));
-            let offset = if ty == component { parts[0] } else { self.asm.composite(ty, &parts[..offset_type.width()]) };
-            operands.optional(With::CONST_OFFSET, offset);
+            operands.optional(With::CONST_OFFSET, self.asm.signed_constant(offset_type, parts));
         } else if sample.offset.is_some() && gathers {
             self.asm.need(Feature::ImageGatherExtended);
             let (offset, signed) = (self.typed(sample.offset, offset_type), self.asm.ty_signed(offset_type, true));
@@ -214,7 +211,7 @@ impl Writer<'_> {
                 }
                 return (false, min_lod);
             }
-            (Level::Implicit, false) => self.asm.constant(Type::F32, 0),
+            (Level::Implicit, false) => self.asm.zero(Type::F32),
             (Level::Lod(lod) | Level::Bias(lod), _) => self.typed(lod, Type::F32),
         };
         if let Some(min_lod) = min_lod {
@@ -251,7 +248,7 @@ impl Writer<'_> {
                 let levels = self.query_image(Spv::ImageQueryLod, Scalar::F32.x(2), [sampled, coordinates]);
                 self.asm.extract(Scalar::F32.x(2), levels, 1)
             }
-            _ => self.asm.constant(Type::F32, 0),
+            _ => self.asm.zero(Type::F32),
         };
         if let Level::Lod(more) | Level::Bias(more) = sample.level {
             let more = self.typed(more, Type::F32);
@@ -262,7 +259,7 @@ impl Writer<'_> {
             self.asm.glsl(Glsl::RoundEven, Type::F32, [lod]),
         );
         let last = self.asm.add(count, u32::MAX);
-        let limits = [nearest, self.asm.constant(Type::F32, 0), self.asm.op(Spv::ConvertUToF, Type::F32, [last])];
+        let limits = [nearest, self.asm.zero(Type::F32), self.asm.op(Spv::ConvertUToF, Type::F32, [last])];
         let level = self.asm.glsl(Glsl::NClamp, Type::F32, limits);
         let level = self.asm.op(Spv::ConvertFToU, Type::I32, [level]);
 

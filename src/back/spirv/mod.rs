@@ -10,19 +10,24 @@
 mod arithmetic;
 mod arrays;
 mod assembler;
+mod atomics;
 mod buffers;
 mod builtins;
 mod control;
 mod conversions;
+mod descriptor_types;
 mod descriptors;
 mod direct;
 mod entry;
 mod features;
 mod images;
+mod modes;
 mod placement;
 mod ports;
+mod primitives;
 mod queries;
 mod rays;
+mod stream_output;
 mod waves;
 mod wiring;
 
@@ -42,6 +47,7 @@ pub(crate) struct Memory {
     asm: Assembler,
     ids: Vec<Id>,
     flow: control::Flow,
+    modes: modes::Modes,
     wiring: wiring::Wiring,
     descriptors: descriptors::Descriptors,
 }
@@ -55,6 +61,7 @@ struct Writer<'a> {
     /// The id of each value that has been written.
     ids: &'a mut [Id],
     flow: &'a mut control::Flow,
+    modes: &'a mut modes::Modes,
     wiring: &'a mut wiring::Wiring,
     descriptors: &'a mut descriptors::Descriptors,
     state: entry::State,
@@ -64,7 +71,7 @@ struct Writer<'a> {
 
 /// Writes the instructions of `module` that `live` keeps.
 pub(crate) fn write(module: &Module, live: &[bool], options: &Options, memory: &mut Memory) -> Result<Translation> {
-    let Memory { asm, ids, flow, wiring, descriptors } = memory;
+    let Memory { asm, ids, flow, modes, wiring, descriptors } = memory;
     let entry = module.entries.first().ok_or_else(|| error!(Unsupported, "the library has no entry point"))?;
     asm.reset(features::version(&options.target));
     ids.clear();
@@ -73,7 +80,7 @@ pub(crate) fn write(module: &Module, live: &[bool], options: &Options, memory: &
     let interface = Interface { stage: module.stage, model: module.model, ..Interface::default() };
     let state = entry::State::default();
     let mut writer =
-        Writer { module, live, options, entry, asm, ids, flow, wiring, descriptors, state, interface, fault: None };
+        Writer { module, live, options, entry, asm, ids, flow, modes, wiring, descriptors, state, interface, fault: None };
     for index in 0..module.entries.len() {
         writer.entry_point(index);
     }
@@ -170,15 +177,17 @@ impl Writer<'_> {
     #[inline(never)]
     fn constant(&mut self, value: Value) -> Id {
         let inst = &self.module[value];
-        let id = if let Some(bits) = self.module.constant(value) {
-            let ty = self.asm.ty(inst.ty);
-            self.asm.scalar_constant(ty, inst.ty.scalar(), bits)
-        } else if inst.op == Op::ConstVector {
-            let parts = inst.args.map(|part| if part.is_some() { self.id(part) } else { 0 });
-            let ty = self.asm.ty(inst.ty);
-            self.asm.composite(ty, &parts[..inst.ty.width()])
-        } else {
-            return self.fail(error!(Invalid, "an operand is missing"));
+        // The builder has made each but once, so only those that the writer too is likely to need are looked up.
+        let id = match (self.module.constant(value), inst.op) {
+            (Some(bits @ ..64), _) => self.asm.constant(inst.ty, bits),
+            (Some(bits), _) => self.asm.new_scalar(inst.ty, bits),
+            (None, Op::ConstVector) if self.module.uniform_constant(value) == Some(0) => self.asm.zero(inst.ty),
+            (None, Op::ConstVector) => {
+                let [x, y, z, w] = inst.args;
+                let parts = [self.id(x), self.id(y), self.id_if_any(z), self.id_if_any(w)];
+                self.asm.new_vector(inst.ty, parts)
+            }
+            _ => return self.fail(error!(Invalid, "an operand is missing")),
         };
         self.ids[value.index()] = id;
         id
@@ -186,10 +195,14 @@ impl Writer<'_> {
 
     /// A lane as a `scalar`.
     fn lane(&mut self, lane: Lane, scalar: Scalar) -> Id {
+        let from = self.module[lane.value()].ty;
+        if from == scalar.x(1) {
+            return self.id(lane.value());
+        }
         if let Some(bits) = self.module.lane_constant(lane, scalar) {
             return self.asm.constant(scalar.x(1), bits);
         }
-        let (from, id) = (self.module[lane.value()].ty, self.id(lane.value()));
+        let id = self.id(lane.value());
         let id = self.asm.extract(from, id, lane.component());
         self.reinterpret(id, from.component(), scalar)
     }
@@ -198,12 +211,12 @@ impl Writer<'_> {
         match (from.scalar(), to) {
             (same, _) if same == to => id,
             (Scalar::Bool, _) => {
-                let (ones, zero) = (self.asm.constant(from.with(to), u64::MAX), self.asm.constant(from.with(to), 0));
+                let (ones, zero) = (self.asm.constant(from.with(to), u64::MAX), self.asm.zero(from.with(to)));
                 self.asm.op(Spv::Select, from.with(to), [id, ones, zero])
             }
             (scalar, Scalar::Bool) => {
                 let bits = self.reinterpret(id, from, scalar.integer());
-                let zero = self.asm.constant(from.with(scalar.integer()), 0);
+                let zero = self.asm.zero(from.with(scalar.integer()));
                 self.asm.op(Spv::INotEqual, from.with(to), [bits, zero])
             }
             (scalar, _) if scalar.bits() == to.bits() => self.asm.op(Spv::Bitcast, from.with(to), [id]),

@@ -67,7 +67,7 @@ impl<'a> Policy<'a> {
         let Self { bindings, stage, model } = self;
         let register =
             if counter { Register { class: RegisterClass::Counter, ..resource.register } } else { resource.register };
-        let count = Some(resource.count.max(1)).filter(|&count| count != Resource::UNBOUNDED);
+        let count = resource.bounded_count();
         let texel = if counter { bindings.texel_counters } else { bindings.texel_buffers };
         let plain = |slot| Placement { slot, first: 0, count, dynamic_offset: None, texel, is_default: false };
         if resource.heap {

@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{Capability, GlslStd450Op as Glsl, Op as Spv};
 
-use super::wiring::{Shape, Variable, Wire};
+use super::wiring::{Shape, Variable, Wires};
 use super::{Id, Writer};
 use crate::ir::{Builtin, Inst, Op, Port, Sampling, Scalar, Type, Value};
 use crate::{Feature, Stage};
@@ -21,49 +21,33 @@ impl Writer<'_> {
         }
     }
 
-    /// The index into a variable's array over vertices, kept within it.
-    fn vertex(&mut self, variable: &Variable, vertex: Value, is_store: bool) -> Option<Id> {
+    /// The index into a variable's array over vertices, kept within it; 0 if it has none.
+    fn vertex(&mut self, variable: &Variable, vertex: Value, is_store: bool) -> Id {
         self.require(
             variable.vertices.is_some() == vertex.is_some(),
             "an input or output lacks its vertex index, or has one too many",
         );
-        let last = u64::from(variable.vertices? - 1);
+        let Some(last) = variable.vertices.map(|count| u64::from(count - 1)) else { return 0 };
         if let Some(known) = self.module.constant(vertex) {
-            return Some(self.asm.u32(known.min(last) as u32));
+            return self.asm.u32(known.min(last) as u32);
         }
         let id = self.typed(vertex, Type::I32);
         // Drivers expect a hull shader's own invocation as it is, and a mesh shader may not write out of range.
         if is_store || self.module.upper_bound(vertex) <= last {
-            return Some(id);
+            return id;
         }
         let last = self.asm.u32(last as u32);
-        Some(self.asm.glsl(Glsl::UMin, Type::I32, [id, last]))
+        self.asm.glsl(Glsl::UMin, Type::I32, [id, last])
     }
 
     /// A pointer to a whole vector or to one `element`, and the type behind it.
-    fn port_pointer(
-        &mut self,
-        variable: &Variable,
-        vertex: Option<Id>,
-        column: u8,
-        element: Option<usize>,
-    ) -> (Id, Id) {
+    fn port_pointer(&mut self, variable: &Variable, vertex: Id, column: u8, element: Option<u8>) -> (Id, Id) {
         let ty =
             self.asm.ty_signed(if element.is_some() { variable.ty.component() } else { variable.ty }, variable.signed);
-        let column = (variable.shape == Shape::Matrix).then(|| self.asm.u32(column.into()));
+        let column = if variable.shape == Shape::Matrix { self.asm.u32(column.into()) } else { 0 };
         let indexed = variable.ty.width() > 1 || variable.shape != Shape::Plain;
-        let element = element.filter(|_| indexed).map(|element| self.asm.u32(element as u32));
-        (self.asm.chain(variable.class, ty, variable.id, [vertex, column, element].into_iter().flatten()), ty)
-    }
-
-    /// Whether `wires` join all lanes of a `ty`, in order, to all of one vector.
-    fn is_whole(&self, wires: &[Wire], ty: Type) -> bool {
-        let Some(first) = wires.first() else { return false };
-        let variable = &self.wiring.variables[first.variable];
-        let straight = |(i, wire): (usize, &Wire)| (wire.lane, wire.element, wire.variable) == (i, i, first.variable);
-        !matches!(variable.shape, Shape::Array(_))
-            && [wires.len(), variable.ty.width()] == [ty.width(); 2]
-            && wires.iter().enumerate().all(straight)
+        let element = element.filter(|_| indexed).map_or(0, |element| self.asm.u32(element.into()));
+        (self.asm.chain(variable.class, ty, variable.id, [vertex, column, element]), ty)
     }
 
     pub(super) fn load_port(&mut self, inst: &Inst) -> Id {
@@ -73,16 +57,22 @@ impl Writer<'_> {
         if port.builtin == Some(Builtin::IsHelperLane) {
             return self.is_helper();
         }
-        let wires = self.wires(inst.imm as usize);
-        let value = if self.is_whole(&self.wiring.wires[wires.clone()], ty) {
-            self.read_wire(inst, self.wiring.wires[wires.start].variable, None)
-        } else {
-            let mut parts = [self.asm.constant(ty.component(), 0); 4];
-            for wire in wires.rev() {
-                let Wire { lane, variable, element } = self.wiring.wires[wire];
-                parts[lane] = self.read_wire(inst, variable, Some(element));
+        let Wires { range, direct } = self.wires(inst.imm as usize);
+        let value = match self.wiring.wires[range.clone()] {
+            _ if direct != 0 && inst.op == Op::LoadInput && !inst.args[0].is_some() => {
+                self.asm.op(Spv::Load, ty, [direct])
             }
-            self.asm.construct(ty, &parts[..ty.width()])
+            [only] if self.wiring.is_whole(only, ty) => self.read_wire(inst, only.variable, None),
+            _ => {
+                let mut parts = [self.asm.zero(ty.component()); 4];
+                for at in range {
+                    let wire = self.wiring.wires[at];
+                    for (lane, element) in wire.strands() {
+                        parts[lane] = self.read_wire(inst, wire.variable, Some(element));
+                    }
+                }
+                self.asm.construct(ty, &parts[..ty.width()])
+            }
         };
         match port.builtin {
             Some(builtin @ (Builtin::VertexId | Builtin::InstanceId)) => {
@@ -130,7 +120,7 @@ impl Writer<'_> {
 
     fn is_helper(&mut self) -> Id {
         if self.entry.stage != Stage::Pixel {
-            return self.asm.constant(Type::BOOL, 0);
+            return self.asm.zero(Type::BOOL);
         }
         // The built-in and a flag of our own: old drivers crash on the volatile read that would see a demote.
         let helper = self.system_value(Builtin::IsHelperLane);
@@ -139,7 +129,7 @@ impl Writer<'_> {
         self.asm.op(Spv::LogicalOr, Type::BOOL, [helper, discarded])
     }
 
-    fn read_wire(&mut self, inst: &Inst, variable: usize, element: Option<usize>) -> Id {
+    fn read_wire(&mut self, inst: &Inst, variable: usize, element: Option<u8>) -> Id {
         let (variable, port) = (self.wiring.variables[variable], &self.module.ports[inst.imm as usize]);
         let plain = matches!(inst.op, Op::LoadInput | Op::LoadOutput);
         let vertex = self.vertex(&variable, if plain { inst.args[0] } else { Value::NONE }, false);
@@ -173,28 +163,35 @@ impl Writer<'_> {
         self.require(port.output && only.is_none_or(|lane| lane < port.ty.width()), "a store goes to no output");
         let ty = if only.is_some() { port.ty.component() } else { port.ty };
         let value = self.typed(value, ty);
-        let value = self.adjust_output(port, ty, only.unwrap_or(0), value);
+        let value = if port.builtin.is_some() { self.adjust_output(port, ty, only.unwrap_or(0), value) } else { value };
 
-        let mut wires = self.wires(inst.imm as usize);
-        while !wires.is_empty() {
-            let rest = &self.wiring.wires[wires.clone()];
-            let (wire, run) = (rest[0], rest.iter().take_while(|wire| wire.variable == rest[0].variable).count());
-            let whole = only.is_none() && self.is_whole(&rest[..run], ty);
-            wires.start += if whole { run } else { 1 };
-            if only.is_some_and(|lane| lane != wire.lane) {
+        let Wires { range, direct } = self.wires(inst.imm as usize);
+        if direct != 0 && only.is_none() && !vertex.is_some() {
+            self.asm.code.put(Spv::Store, [direct, value]);
+            return 0;
+        }
+        for at in range {
+            let wire = self.wiring.wires[at];
+            if only.is_none() && self.wiring.is_whole(wire, ty) {
+                self.write_wire(wire.variable, vertex, None, ty, value);
                 continue;
             }
-            let variable = self.wiring.variables[wire.variable];
-            let (mut part, part_ty) =
-                if whole { (value, ty) } else { (self.asm.extract(ty, value, wire.lane), ty.component()) };
-            let vertex = self.vertex(&variable, vertex, true);
-            let (pointer, stored) = self.port_pointer(&variable, vertex, 0, (!whole).then_some(wire.element));
-            if stored != self.asm.ty(part_ty) {
-                part = self.asm.op_of(Spv::Bitcast, stored, [part]);
+            for (lane, element) in wire.strands().filter(|&(lane, _)| only.is_none_or(|only| only == lane)) {
+                let part = self.asm.extract(ty, value, lane);
+                self.write_wire(wire.variable, vertex, Some(element), ty.component(), part);
             }
-            self.asm.code.put(Spv::Store, [pointer, part]);
         }
         0
+    }
+
+    fn write_wire(&mut self, variable: usize, vertex: Value, element: Option<u8>, ty: Type, mut value: Id) {
+        let variable = self.wiring.variables[variable];
+        let vertex = self.vertex(&variable, vertex, true);
+        let (pointer, stored) = self.port_pointer(&variable, vertex, 0, element);
+        if stored != self.asm.ty(ty) {
+            value = self.asm.op_of(Spv::Bitcast, stored, [value]);
+        }
+        self.asm.code.put(Spv::Store, [pointer, value]);
     }
 
     /// What is stored for `value`, which holds the lanes of `port` from `first` on.

@@ -45,7 +45,7 @@ impl Writer<'_> {
                 Some(count) => self.asm.u32(count),
                 None => self.spec_constant(0, Type::I32, 1),
             },
-            Op::CalculateLod if self.has_broken_quads() => self.asm.constant(Scalar::F32.x(2), 0),
+            Op::CalculateLod if self.has_broken_quads() => self.asm.zero(Scalar::F32.x(2)),
             Op::CalculateLod => {
                 let Some(resource) = self.resource(first, "asked for a level of detail", can_be_sampled) else {
                     return 0;
@@ -91,7 +91,7 @@ impl Writer<'_> {
         let operands = [self.typed(mip, Type::I32), levels(self)];
         let exists = self.asm.op(Spv::ULessThan, Type::BOOL, operands);
         let exists = self.asm.construct(inst.ty.with(Scalar::Bool), &[exists; 4][..inst.ty.width()]);
-        let zero = self.asm.constant(inst.ty, 0);
+        let zero = self.asm.zero(inst.ty);
         self.asm.op(Spv::Select, inst.ty, [exists, size, zero])
     }
 
@@ -124,7 +124,7 @@ impl Writer<'_> {
             let image = self.load_descriptor(&access);
             self.query_image(Spv::ImageQuerySize, Type::I32, [image])
         } else {
-            let block = self.point(&access, access.descriptor.ty, []);
+            let block = self.point(&access, access.ty, [0; 2]);
             self.asm.op(Spv::ArrayLength, Type::I32, [block, 0])
         };
         let bytes = self.asm.op_imm(Spv::IMul, Type::I32, units, unit.bytes().into());

@@ -11,7 +11,6 @@ use super::builtins::{self, RAY_STAGES};
 use super::{Id, Writer};
 use crate::error::error;
 use crate::ir::{Builtin, Interpolation, Port, Primitive, Sampling, Scalar, Type};
-use crate::options::StreamOutput;
 use crate::{ComponentType, Feature, Stage, Varying};
 
 /// Four streams of 32 registers, and as many again for stream output.
@@ -46,23 +45,53 @@ pub(super) struct Variable {
     pub vertices: Option<u32>,
 }
 
-/// Joins a lane of a port to a component or an element of a variable.
+/// Joins `len` adjacent lanes of a port to as many components or elements of a variable.
 #[derive(Clone, Copy)]
 pub(super) struct Wire {
-    pub lane: usize,
     pub variable: usize,
-    pub element: usize,
+    pub lane: u8,
+    pub element: u8,
+    pub len: u8,
+}
+
+impl Wire {
+    /// Each lane with its element.
+    pub fn strands(self) -> impl Iterator<Item = (usize, u8)> {
+        (0..self.len).map(move |i| (usize::from(self.lane + i), self.element + i))
+    }
+}
+
+/// How a port is reached.
+#[derive(Clone)]
+pub(super) struct Wires {
+    /// Its part of [`Wiring::wires`].
+    pub range: Range<usize>,
+    /// Its variable, in the usual case that it is just that: of the same type, and no array. Else 0.
+    pub direct: Id,
 }
 
 #[derive(Default)]
 pub(super) struct Wiring {
     pub variables: Vec<Variable>,
     pub wires: Vec<Wire>,
-    /// Each port's part of `wires`, once it has been declared. Those of one variable are together.
-    ports: Vec<Option<Range<usize>>>,
-    /// For inputs and for outputs, the components in use at each location.
-    taken: [Vec<u8>; 2],
+    /// For each port that has been declared.
+    ports: Vec<Option<Wires>>,
+    /// For each location, the components that inputs use, and four bits higher those that outputs use.
+    taken: Vec<u8>,
     pub point_size: Option<Id>,
+}
+
+impl Wiring {
+    /// The location after the last output's.
+    pub fn end_of_outputs(&self) -> u32 {
+        self.taken.iter().rposition(|components| components >> 4 != 0).map_or(0, |last| last as u32 + 1)
+    }
+
+    /// Whether `wire` joins all of a `ty` to all of a vector.
+    pub fn is_whole(&self, wire: Wire, ty: Type) -> bool {
+        let variable = &self.variables[wire.variable];
+        !matches!(variable.shape, Shape::Array(_)) && [wire.len.into(), variable.ty.width()] == [ty.width(); 2]
+    }
 }
 
 impl Writer<'_> {
@@ -73,10 +102,17 @@ impl Writer<'_> {
         wires.clear();
         ports.clear();
         ports.resize(self.module.ports.len(), None);
-        taken.iter_mut().for_each(Vec::clear);
+        taken.clear();
+        taken.resize(MAX_LOCATIONS as usize + 1, 0);
         *point_size = None;
 
-        self.interface.outputs.reserve(self.module.ports.iter().filter(|port| port.output).count().min(32));
+        // One allocation each, where growing would take three.
+        let located = self.module.ports.iter().filter(|port| port.builtin.is_none());
+        let [inputs, outputs] = located.fold([0; 2], |[inputs, outputs], port| {
+            if port.output { [inputs, outputs + 1] } else { [inputs + 1, outputs] }
+        });
+        self.interface.inputs.reserve(inputs);
+        self.interface.outputs.reserve(outputs);
         let (module, entry, pixel) = (self.module, self.state.index, self.entry.stage == Stage::Pixel);
         for (index, port) in module.ports.iter().enumerate().filter(|(_, port)| port.entry == entry) {
             let per_sample = pixel && (port.sampling == Sampling::Sample || port.builtin == Some(Builtin::SampleIndex));
@@ -86,41 +122,53 @@ impl Writer<'_> {
             }
         }
         let last_before_raster = matches!(self.entry.stage, Stage::Vertex | Stage::Domain | Stage::Geometry);
-        let has_size = self.wiring.variables.iter().any(|variable| variable.key == Key::Builtin(BuiltIn::PointSize));
-        if self.options.pipeline.point_size && last_before_raster && !has_size {
+        let has_size = || self.wiring.variables.iter().any(|variable| variable.key == Key::Builtin(BuiltIn::PointSize));
+        if self.options.pipeline.point_size && last_before_raster && !has_size() {
             let variable = self.builtin_variable(&Port::builtin(Builtin::PointSize, true), Builtin::PointSize);
             self.wiring.point_size = variable.map(|variable| self.wiring.variables[variable].id);
         }
-        if last_before_raster {
+        if last_before_raster && !self.options.pipeline.stream_output.is_empty() {
             self.check_stream_output();
         }
     }
 
     /// The wires of a port, which this declares if need be. A lane with none reads as zero and is not written.
-    pub(super) fn wires(&mut self, index: usize) -> Range<usize> {
-        if let Some(wires) = &self.wiring.ports[index] {
-            return wires.clone();
-        }
+    #[inline]
+    pub(super) fn wires(&mut self, index: usize) -> Wires {
+        self.wiring.ports[index].clone().unwrap_or_else(|| self.wire(index))
+    }
+
+    #[inline(never)]
+    fn wire(&mut self, index: usize) -> Wires {
         let (port, start) = (&self.module.ports[index], self.wiring.wires.len());
+        let (stage, pipeline) = (self.entry.stage, &self.options.pipeline);
         match port.builtin {
             Some(builtin) => self.wire_builtin(port, builtin),
             None if !self.can_have_location(port) => {}
-            None if port.output && self.entry.stage == Stage::Pixel => self.wire_target(port),
-            None if !port.output && self.options.pipeline.previous_outputs.is_some() => self.wire_to_previous(port),
-            None => {
-                let variable = self.location_variable(port, self.varying(port));
-                self.connect(variable, (0..port.ty.width()).map(|lane| (lane, lane)));
-            }
+            None if port.output && stage == Stage::Pixel => self.wire_target(port),
+            None if !port.output && pipeline.previous_outputs.is_some() => self.wire_to_previous(port),
+            None => self.wire_location(port),
         }
-        if port.output && matches!(self.entry.stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
+        if !pipeline.stream_output.is_empty() && matches!(stage, Stage::Vertex | Stage::Domain | Stage::Geometry) {
             self.wire_stream_output(port);
         }
-        self.wiring.ports[index] = Some(start..self.wiring.wires.len());
-        start..self.wiring.wires.len()
+        let mut wires = Wires { range: start..self.wiring.wires.len(), direct: 0 };
+        if let [only] = self.wiring.wires[start..]
+            && let Variable { id, ty, signed: false, shape: Shape::Plain, vertices: None, .. } =
+                self.wiring.variables[only.variable]
+            && ty == port.ty
+            && usize::from(only.len) == ty.width()
+        {
+            wires.direct = id;
+        }
+        self.wiring.ports[index] = Some(wires.clone());
+        wires
     }
 
-    fn connect(&mut self, variable: usize, pairs: impl IntoIterator<Item = (usize, usize)>) {
-        self.wiring.wires.extend(pairs.into_iter().map(|(lane, element)| Wire { lane, variable, element }));
+    #[inline]
+    fn wire_location(&mut self, port: &Port) {
+        let variable = self.location_variable(port, self.varying(port));
+        self.wiring.wires.push(Wire { variable, lane: 0, element: 0, len: port.ty.width() as u8 });
     }
 
     fn can_have_location(&mut self, port: &Port) -> bool {
@@ -134,7 +182,7 @@ impl Writer<'_> {
             )
     }
 
-    fn varying(&self, port: &Port) -> Varying {
+    pub(super) fn varying(&self, port: &Port) -> Varying {
         let patch =
             matches!((self.entry.stage, port.output), (Stage::Hull | Stage::Mesh, true) | (Stage::Domain, false));
         Varying {
@@ -154,86 +202,32 @@ impl Writer<'_> {
         let attachment = if pipeline.dual_source_blending { 0 } else { port.location as usize };
         let Some(&swizzle) = pipeline.output_swizzles.get(attachment).filter(|&&swizzle| swizzle != [0, 1, 2, 3])
         else {
-            let variable = self.location_variable(port, self.varying(port));
-            return self.connect(variable, (0..port.ty.width()).map(|lane| (lane, lane)));
+            return self.wire_location(port);
         };
         let variable = self.shared_variable(port, Varying { component: 0, width: 4, ..self.varying(port) });
-        let lane = |channel: usize| usize::from(swizzle[channel]).checked_sub(port.component.into());
-        self.connect(
-            variable,
-            (0..4).filter_map(|channel| Some((lane(channel).filter(|&lane| lane < port.ty.width())?, channel))),
-        );
+        for (element, component) in (0..).zip(swizzle) {
+            let lane = component.checked_sub(port.component).filter(|&lane| usize::from(lane) < port.ty.width());
+            self.wiring.wires.extend(lane.map(|lane| Wire { variable, lane, element, len: 1 }));
+        }
     }
 
     fn wire_to_previous(&mut self, port: &Port) {
         let (own, stage) = (self.varying(port), self.entry.stage);
-        for lane in 0..port.ty.width() {
-            let component = port.component + lane as u8;
+        let end = |varying: &Varying| varying.component.saturating_add(varying.width);
+        let mut component = own.component;
+        while component < end(&own) {
             let covers = |other: &&Varying| {
                 let alike = other.per_primitive == own.per_primitive || stage == Stage::Pixel;
-                let end = other.component.saturating_add(other.width);
-                alike && other.location == port.location && (other.component..end).contains(&component) && end <= 4
+                let has_it = (other.component..end(other)).contains(&component) && end(other) <= 4;
+                alike && other.location == port.location && has_it
             };
+            let mut len = 1;
             if let Some(&source) = self.options.pipeline.previous_outputs.iter().flatten().find(covers) {
-                let variable = self.shared_variable(port, source);
-                self.connect(variable, [(lane, usize::from(component - source.component))]);
+                let (variable, lane) = (self.shared_variable(port, source), component - own.component);
+                len = end(&own).min(end(&source)) - component;
+                self.wiring.wires.push(Wire { variable, lane, element: component - source.component, len });
             }
-        }
-    }
-
-    fn wire_stream_output(&mut self, port: &Port) {
-        let options = self.options;
-        for capture in options.pipeline.stream_output.iter().filter(|capture| captures(capture, port)) {
-            let (first, width) = (usize::from(capture.first_component), capture.components);
-            if width == 0 || first + usize::from(width) > port.ty.width() || capture.offset % 4 != 0 {
-                self.fail(error!(
-                    Options,
-                    "stream output asks for components that {:?} does not have, or is not aligned", port.semantic
-                ));
-                continue;
-            }
-            // A copy of its own, past the shader's locations, can have any components and be captured twice.
-            let own = self.module.ports.iter().filter(|port| port.output && port.builtin.is_none());
-            let first_free = own.map(|port| port.location.saturating_add(1)).max().unwrap_or(0);
-            let location = first_free.max(self.wiring.taken[1].len() as u32);
-            let variable =
-                self.location_variable(port, Varying { location, component: 0, width, ..self.varying(port) });
-            self.connect(variable, (0..width.into()).map(|element| (first + element, element)));
-            let id = self.wiring.variables[variable].id;
-            self.asm.need(Feature::TransformFeedback);
-            self.mode(Mode::Xfb, []);
-            self.asm.decorate_with(id, Decoration::XfbBuffer, capture.buffer);
-            self.asm.decorate_with(id, Decoration::XfbStride, capture.stride);
-            self.asm.decorate_with(id, Decoration::Offset, capture.offset);
-        }
-    }
-
-    fn check_stream_output(&mut self) {
-        let (module, options) = (self.module, self.options);
-        let mut all = options.pipeline.stream_output.iter();
-        if let Some(lost) = all.find(|capture| !module.ports.iter().any(|port| captures(capture, port))) {
-            let (name, index, stream) = (&lost.semantic, lost.semantic_index, lost.stream);
-            self.fail(error!(
-                Options,
-                "stream output names {name:?} {index} in stream {stream}, which the shader does not write"
-            ));
-        }
-        let all = &options.pipeline.stream_output;
-        let end = |capture: &StreamOutput| u64::from(capture.offset) + 4 * u64::from(capture.components);
-        let clash = |a: &StreamOutput, b: &StreamOutput| {
-            let overlap = u64::from(a.offset.max(b.offset)) < end(a).min(end(b));
-            a.buffer == b.buffer && (overlap || (a.stride, a.stream) != (b.stride, b.stream))
-        };
-        let misfit = all.iter().enumerate().find(|&(index, capture)| {
-            let fits = capture.stride % 4 == 0 && end(capture) <= capture.stride.into();
-            !fits || all[..index].iter().any(|earlier| clash(earlier, capture))
-        });
-        if let Some((_, StreamOutput { semantic, buffer, .. })) = misfit {
-            self.fail(error!(
-                Options,
-                "stream output of {semantic:?} does not fit in buffer {buffer}: \
-                 a buffer has one stream and one stride, a multiple of 4, and its elements may not overlap"
-            ));
+            component += len;
         }
     }
 
@@ -261,14 +255,12 @@ impl Writer<'_> {
             .unwrap_or_else(|| self.location_variable(port, varying))
     }
 
-    fn location_variable(&mut self, port: &Port, mut varying: Varying) -> usize {
+    pub(super) fn location_variable(&mut self, port: &Port, mut varying: Varying) -> usize {
         let Varying { location, component, width, component_type, per_primitive } = varying;
-        let taken = &mut self.wiring.taken[usize::from(port.output)];
-        let place = location.min(MAX_LOCATIONS) as usize;
-        taken.resize(taken.len().max(place + 1), 0);
-        let mask = ((1 << width) - 1) << component;
-        let overlaps = taken[place] & mask != 0;
-        taken[place] |= mask;
+        let taken = &mut self.wiring.taken[location.min(MAX_LOCATIONS) as usize];
+        let mask = ((1 << width) - 1) << (component + 4 * u8::from(port.output));
+        let overlaps = *taken & mask != 0;
+        *taken |= mask;
         self.require(!overlaps, "two inputs or two outputs share a component of one register");
 
         let stage = self.entry.stage;
@@ -331,6 +323,7 @@ impl Writer<'_> {
         }
     }
 
+    #[inline(always)]
     fn add_variable(&mut self, port: &Port, variable: Variable) -> Id {
         let mut ty = self.asm.ty_signed(variable.ty, variable.signed);
         ty = match variable.shape {
@@ -363,7 +356,7 @@ impl Writer<'_> {
             "a system value has the wrong type or size",
         ) && let Some(variable) = self.builtin_variable(port, builtin)
         {
-            self.connect(variable, (0..width).map(|lane| (lane, first + lane)));
+            self.wiring.wires.push(Wire { variable, lane: 0, element: first as u8, len: width as u8 });
         }
     }
 
@@ -435,7 +428,6 @@ impl Writer<'_> {
             }
             (_, Stage::Mesh) if port.output && !of_vertex => self.asm.decorate(id, Decoration::PerPrimitiveEXT),
             (RayTCurrent, Stage::Intersection) => self.asm.decorate(id, Decoration::Volatile),
-
             (LaneIndex | LaneCount, _) if RAY_STAGES.contains(&stage) => self.asm.decorate(id, Decoration::Volatile),
             (_, Stage::Pixel) if !port.output && builtin.ty().scalar().is_integer() => {
                 self.asm.decorate(id, Decoration::Flat)
@@ -443,10 +435,4 @@ impl Writer<'_> {
             _ => {}
         }
     }
-}
-
-fn captures(capture: &StreamOutput, port: &Port) -> bool {
-    port.output
-        && (capture.stream, capture.semantic_index) == (port.stream.into(), port.semantic_index)
-        && capture.semantic.eq_ignore_ascii_case(&port.semantic)
 }

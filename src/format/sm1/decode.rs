@@ -24,13 +24,23 @@ impl<'a> Program<'a> {
     }
 
     /// The instructions up to the end token. After an error it gives nothing more.
-    pub(crate) fn instructions(&self) -> Instructions<'a> {
-        Instructions { program: *self, at: 1, done: false }
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = Result<Instruction>> + use<'a> {
+        let mut decoder = Some(self.decoder());
+        std::iter::from_fn(move || {
+            let mut instruction = Instruction::default();
+            let more = decoder.as_mut()?.next(&mut instruction);
+            decoder.take_if(|_| more != Ok(true));
+            more.map(|more| more.then_some(instruction)).transpose()
+        })
+    }
+
+    pub(crate) fn decoder(&self) -> Decoder<'a> {
+        Decoder { program: *self, at: 1 }
     }
 
     /// The `CTAB` among the comments that come before the first instruction.
     pub(crate) fn constant_table(&self) -> Result<Option<ConstantTable>> {
-        let mut reader = self.instructions();
+        let mut reader = self.decoder();
         while let Some(comment) = reader.comment()? {
             if let Some(bytes) = comment.bytes.strip_prefix(b"CTAB") {
                 return ConstantTable::parse(Span { bytes, offset: comment.offset + 4 }).map(Some);
@@ -42,27 +52,12 @@ impl<'a> Program<'a> {
 
 /// A place in a [`Program`].
 #[derive(Clone, Debug)]
-pub(crate) struct Instructions<'a> {
+pub(crate) struct Decoder<'a> {
     program: Program<'a>,
     at: usize,
-    done: bool,
 }
 
-impl Iterator for Instructions<'_> {
-    type Item = Result<Instruction>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
-        if self.done {
-            return None;
-        }
-        let next = self.instruction();
-        self.done = !matches!(next, Ok(Some(_)));
-        next.transpose()
-    }
-}
-
-impl<'a> Instructions<'a> {
+impl<'a> Decoder<'a> {
     #[inline]
     fn peek(&self) -> Result<u32> {
         match self.program.tokens.get(self.at) {
@@ -90,27 +85,48 @@ impl<'a> Instructions<'a> {
         Span::new(self.program.tokens.as_flattened()).slice(start * 4, len * 4, "a comment").map(Some)
     }
 
-    #[inline]
-    fn instruction(&mut self) -> Result<Option<Instruction>> {
+    /// Fills in `instruction`, which has its default value, where it lies. False at the end token.
+    #[inline(always)]
+    pub(crate) fn next(&mut self, instruction: &mut Instruction) -> Result<bool> {
         while self.comment()?.is_some() {}
         let offset = self.at * 4;
-        match self.token()? {
-            END => Ok(None),
-            token => self.operands(token, offset).map(Some).map_err(|error| error.at(offset)),
+        let token = self.token()?;
+        if token != END {
+            instruction.offset = offset;
+            self.instruction(token, instruction).map_err(|error| error.at(offset))?;
         }
+        Ok(token != END)
     }
 
-    #[inline]
-    fn operands(&mut self, token: u32, offset: usize) -> Result<Instruction> {
+    #[inline(always)]
+    fn instruction(&mut self, token: u32, instruction: &mut Instruction) -> Result<()> {
         let (version, start) = (self.program.version, self.at);
         let Some(opcode) = Opcode::from_code(token as u16) else {
             bail!(Invalid, "unknown opcode {}", token as u16);
         };
-        ensure!(opcode.exists_in(version), Invalid, "{version} has no instruction {}", opcode.name(version));
-        let (control, coissue) = ((token >> 16) as u8, token & COISSUE != 0);
-        ensure!(!opcode.has_test() || Test::from_control(control).is_some(), Invalid, "unknown comparison {control}");
+        (instruction.opcode, instruction.control) = (opcode, (token >> 16) as u8);
+        instruction.coissue = token & COISSUE != 0;
+        match opcode.plain_sources() {
+            Some(count) if token & PREDICATED == 0 => {
+                instruction.dst = self.dst()?;
+                self.sources(&mut instruction.src[..count])?;
+            }
+            _ => self.any_operands(token, instruction)?,
+        }
 
-        let mut instruction = Instruction { opcode, control, coissue, offset, ..Instruction::default() };
+        // Shader model 1 has no length field.
+        let (stated, len) = (token as usize >> 24 & 0xf, self.at - start);
+        if version.major >= 2 && stated != len {
+            bail!(Invalid, "{} states a length of {stated} tokens and has {len}", opcode.name(version));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn any_operands(&mut self, token: u32, instruction: &mut Instruction) -> Result<()> {
+        let (version, Instruction { opcode, control, .. }) = (self.program.version, *instruction);
+        ensure!(opcode.exists_in(version), Invalid, "{version} has no instruction {}", opcode.name(version));
+        ensure!(!opcode.has_test() || Test::from_control(control).is_some(), Invalid, "unknown comparison {control}");
         if opcode == Opcode::Dcl {
             instruction.literal[0] = self.token()?;
         }
@@ -120,19 +136,19 @@ impl<'a> Instructions<'a> {
         if token & PREDICATED != 0 {
             instruction.predicate = Some(self.src()?);
         }
-        for src in &mut instruction.src[..opcode.sources(version)] {
-            *src = self.src()?;
-        }
+        self.sources(&mut instruction.src[..opcode.sources(version)])?;
         for word in &mut instruction.literal[..opcode.literals()] {
             *word = self.token()?;
         }
+        Ok(())
+    }
 
-        // Shader model 1 has no length field.
-        let (stated, len) = (token as usize >> 24 & 0xf, self.at - start);
-        if version.major >= 2 && stated != len {
-            bail!(Invalid, "{} states a length of {stated} tokens and has {len}", opcode.name(version));
+    #[inline(always)]
+    fn sources(&mut self, sources: &mut [Src]) -> Result<()> {
+        for src in sources {
+            *src = self.src()?;
         }
-        Ok(instruction)
+        Ok(())
     }
 
     #[inline(always)]

@@ -32,12 +32,20 @@ fn own_location(Semantic { usage, index }: Semantic) -> Option<usize> {
 
 /// The semantic at each location, for a shader that is translated alone.
 pub(crate) fn default_varyings(elements: &[Element]) -> Result<[Option<Semantic>; LOCATIONS]> {
-    let mut table = [None; LOCATIONS];
-    let mut others = Vec::new();
-    let always =
-        (0..8).map(|i| Semantic::new(Usage::TexCoord, i)).chain((0..2).map(|i| Semantic::new(Usage::Color, i)));
-    let elements = elements.iter().map(|element| element.semantic).filter(|s| ![POSITION, POINT_SIZE].contains(s));
-    for semantic in always.chain([FOG]).chain(elements) {
+    const ALWAYS: [Option<Semantic>; LOCATIONS] = {
+        let (mut table, mut at) = ([None; LOCATIONS], 0);
+        while at < ALWAYS_WRITTEN as u8 {
+            table[at as usize] = Some(match at {
+                ..8 => Semantic::new(Usage::TexCoord, at),
+                8 | 9 => Semantic::new(Usage::Color, at - 8),
+                _ => FOG,
+            });
+            at += 1;
+        }
+        table
+    };
+    let (mut table, mut others) = (ALWAYS, Vec::new());
+    for semantic in elements.iter().map(|element| element.semantic).filter(|&s| s != POSITION && s != POINT_SIZE) {
         match own_location(semantic) {
             Some(location) => table[location] = Some(semantic),
             None => others.push(semantic),

@@ -41,11 +41,16 @@ macro_rules! opcodes {
         },)*];
 
         impl Opcode {
+            #[inline]
             pub(super) fn from_code(code: u16) -> Option<Self> {
-                match code {
-                    $($code => Some(Self::$opcode),)*
-                    _ => None,
-                }
+                // No two codes share their low byte.
+                const BY_LOW_BYTE: [(u16, Opcode); 256] = {
+                    let mut table = [(0, Opcode::Nop); 256];
+                    $(table[$code & 0xff] = ($code, Opcode::$opcode);)*
+                    table
+                };
+                let (own, opcode) = BY_LOW_BYTE[usize::from(code & 0xff)];
+                (own == code).then_some(opcode)
             }
 
             pub(super) fn code(self) -> u16 {
@@ -180,6 +185,14 @@ impl Opcode {
             Self::DefB => 1,
             _ => 0,
         }
+    }
+
+    /// The number of sources, if in every version it is a destination and so many sources. Most instructions are.
+    #[inline]
+    pub(super) fn plain_sources(self) -> Option<usize> {
+        let row = self.row();
+        let is_plain = row.scope == Scope::Any && row.sources != 0 && self != Self::SinCos;
+        is_plain.then_some(row.sources.into())
     }
 
     /// Whether the control field is a [`Test`].

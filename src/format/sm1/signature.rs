@@ -52,6 +52,14 @@ impl Signature {
         Ok(signature)
     }
 
+    /// Empties it, and keeps its memory.
+    pub(crate) fn clear(&mut self) {
+        let Self { inputs, outputs, dimensions, samplers, constants, relative_constants } = self;
+        inputs.clear();
+        outputs.clear();
+        (*dimensions, *samplers, *constants, *relative_constants) = Default::default();
+    }
+
     /// Takes note of the next instruction.
     #[inline]
     pub(crate) fn add(&mut self, instruction: &Instruction, version: Version) -> Result<()> {

@@ -1,15 +1,12 @@
 //! The registers `c#`, `i#` and `b#`: what the shader defines, and else what the buffers hold.
 
-use std::collections::BTreeMap;
-
 use super::{Lanes, Reader};
 use crate::error::{Result, ensure, error};
 use crate::format::sm1::{File, Instruction, Opcode, Reg, Version};
 use crate::ir::{Array, ArrayId, Bounds, Op, Resource, ResourceKind, Scalar, Storage, Type, Value};
 use crate::{Register, RegisterClass};
 
-/// What one constant buffer can hold.
-const MAX_ROWS: u32 = 4096;
+const MAX_ROWS: u32 = Resource::MAX_ROWS;
 /// With more definitions than this, relative addressing looks them up in a table instead of comparing with each.
 const MAX_COMPARED: usize = 4;
 
@@ -21,11 +18,13 @@ enum Buffer {
     Booleans,
 }
 
+/// The registers that the shader defines, by [`Buffer`] and sorted by number.
 #[derive(Default)]
-pub(super) struct Constants {
-    /// By [`Buffer`].
-    defined: [BTreeMap<u16, [u32; 4]>; 3],
-    /// The `c#` definitions that were read last, by their low bits. Constants stay valid in every region.
+pub(super) struct Definitions([Vec<(u16, [u32; 4])>; 3]);
+
+pub(super) struct Constants<'a> {
+    defined: &'a Definitions,
+    /// The `c#` that were read last, by their low bits, if their values are valid in every region.
     known: [Option<(u16, Lanes)>; 16],
     handles: [Value; 3],
     table: Option<Table>,
@@ -40,8 +39,27 @@ struct Table {
     present: ArrayId,
 }
 
-impl Constants {
-    pub(super) fn define(&mut self, instruction: &Instruction, version: Version) -> Result<()> {
+impl<'a> Constants<'a> {
+    pub(super) fn new(defined: &'a Definitions) -> Self {
+        Self { defined, known: Default::default(), handles: Default::default(), table: None }
+    }
+}
+
+impl Definitions {
+    pub(super) fn clear(&mut self) {
+        self.0.iter_mut().for_each(Vec::clear);
+    }
+
+    fn of(&self, buffer: Buffer) -> &[(u16, [u32; 4])] {
+        &self.0[buffer as usize]
+    }
+
+    fn get(&self, buffer: Buffer, number: u16) -> Option<[u32; 4]> {
+        let all = self.of(buffer);
+        all.binary_search_by_key(&number, |row| row.0).ok().map(|at| all[at].1)
+    }
+
+    pub(super) fn add(&mut self, instruction: &Instruction, version: Version) -> Result<()> {
         let (reg, mut value) = (instruction.dst.reg, instruction.literal);
         let buffer = match (instruction.opcode, reg.file) {
             (Opcode::Def, File::Const) => Buffer::Floats,
@@ -54,7 +72,11 @@ impl Constants {
         if version.is_ps_1() && reg.file == File::Const {
             value = value.map(|bits| f32::from_bits(bits).clamp(-1.0, 1.0).to_bits());
         }
-        self.defined[buffer as usize].insert(reg.index, value);
+        let all = &mut self.0[buffer as usize];
+        match all.binary_search_by_key(&reg.index, |row| row.0) {
+            Ok(at) => all[at].1 = value,
+            Err(at) => all.insert(at, (reg.index, value)),
+        }
         Ok(())
     }
 }
@@ -76,7 +98,7 @@ impl Reader<'_> {
     }
 
     fn definition(&mut self, buffer: Buffer, reg: Reg, ty: Type) -> Option<Lanes> {
-        let words = *self.constants.defined[buffer as usize].get(&reg.index)?;
+        let words = self.constants.defined.get(buffer, reg.index)?;
         Some(words.map(|word| {
             let value = self.b.constant(ty, word.into());
             self.b.lane(value, 0)
@@ -99,7 +121,11 @@ impl Reader<'_> {
             value = self.with(Op::FMax, value, -1.0);
             value = self.with(Op::FMin, value, 1.0);
         }
-        Ok(self.lanes(value))
+        let lanes = self.lanes(value);
+        if self.b.depth() == 0 {
+            self.constants.known[slot] = Some((reg.index, lanes));
+        }
+        Ok(lanes)
     }
 
     /// An `i#` or a `b#`.
@@ -120,9 +146,9 @@ impl Reader<'_> {
         let in_range = self.b.op(Op::IEq, [row, index]);
         let mut value = self.b.select(in_range, loaded, zero);
 
-        let defined = &self.constants.defined[Buffer::Floats as usize];
+        let defined = self.constants.defined.of(Buffer::Floats);
         if defined.len() <= MAX_COMPARED {
-            for (&number, words) in defined {
+            for &(number, words) in defined {
                 let is_it = self.b.op_imm(Op::IEq, index, number.into());
                 let definition = self.b.constants(Scalar::F32, &words.map(u64::from));
                 value = self.b.select(is_it, definition, value);
@@ -139,14 +165,13 @@ impl Reader<'_> {
 
     fn table(&mut self) -> Table {
         *self.constants.table.get_or_insert_with(|| {
-            let defined = &self.constants.defined[Buffer::Floats as usize];
-            let [first, last] =
-                [defined.keys().next(), defined.keys().next_back()].map(|key| key.map_or(0, |&key| key));
-            let rows = || (first..=last).map(|number| defined.get(&number));
+            let defined = self.constants.defined.of(Buffer::Floats);
+            let [first, last] = [defined.first(), defined.last()].map(|row| row.map_or(0, |row| row.0));
+            let rows = || (first..=last).map(|number| self.constants.defined.get(Buffer::Floats, number));
             let mut add = |element, initial| {
                 self.b.add_array(Array { initial, ..Array::new(Storage::Constant, element, (last - first + 1).into()) })
             };
-            let values = add(Scalar::F32.x(4), rows().flat_map(|row| row.unwrap_or(&[0; 4]).map(u64::from)).collect());
+            let values = add(Scalar::F32.x(4), rows().flat_map(|row| row.unwrap_or_default().map(u64::from)).collect());
             Table { first, values, present: add(Type::I32, rows().map(|row| row.is_some().into()).collect()) }
         })
     }

@@ -14,7 +14,7 @@ mod texture;
 use crate::error::{Result, ensure};
 use crate::format::sm1::{Instruction, Opcode, Program, Signature, Version};
 use crate::ir::{Builder, Entry, Lane, Op, Packing, Scalar, Value, Var};
-use crate::options::{D3d9Options, Options};
+use crate::options::D3d9Options;
 
 /// The most instructions in a shader, with each call counted in full.
 const MAX_INSTRUCTIONS: usize = 1 << 18;
@@ -29,36 +29,53 @@ struct Reader<'a> {
     signature: &'a Signature,
     /// The first variable of the registers.
     registers: Var,
-    constants: constants::Constants,
+    constants: constants::Constants<'a>,
     /// The texture and the sampler of each `s#` that has been used.
     handles: [[Value; 2]; 16],
     /// The open branches, loops and calls.
     frames: Vec<flow::Frame>,
 }
 
-pub(crate) fn translate(bytecode: &[u8], Options { d3d9: options, .. }: &Options, b: &mut Builder) -> Result<()> {
-    let program = Program::parse(bytecode)?;
-    let version = program.version;
-    let (mut signature, mut constants) = (Signature::default(), constants::Constants::default());
-    let mut code = Vec::with_capacity((bytecode.len() / 12).min(1024));
-    for (count, instruction) in program.instructions().enumerate() {
-        let instruction = instruction?;
-        ensure_length(count)?;
-        signature.add(&instruction, version)?;
-        match instruction.opcode {
-            Opcode::Def | Opcode::DefI | Opcode::DefB => constants.define(&instruction, version)?,
-            Opcode::Dcl | Opcode::Nop | Opcode::Phase => {}
-            _ => code.push(instruction),
+/// What the front end keeps from one shader to the next. All of it is emptied before use.
+#[derive(Default)]
+pub(crate) struct Memory {
+    code: Vec<Instruction>,
+    signature: Signature,
+    definitions: constants::Definitions,
+}
+
+pub(crate) fn translate(bytecode: &[u8], memory: &mut Memory, options: &D3d9Options, b: &mut Builder) -> Result<()> {
+    let (program, Memory { code, signature, definitions }) = (Program::parse(bytecode)?, memory);
+    let (version, mut decoder) = (program.version, program.decoder());
+    code.clear();
+    signature.clear();
+    definitions.clear();
+    for count in 0.. {
+        // Decoded in place, because an instruction is large. What is no code is taken off again.
+        let at = code.len();
+        code.push(Instruction::default());
+        let instruction = &mut code[at];
+        if !decoder.next(instruction)? {
+            code.pop();
+            break;
         }
+        ensure_length(count)?;
+        signature.add(instruction, version)?;
+        match instruction.opcode {
+            Opcode::Def | Opcode::DefI | Opcode::DefB => definitions.add(instruction, version)?,
+            Opcode::Dcl | Opcode::Nop | Opcode::Phase => {}
+            _ => continue,
+        }
+        code.pop();
     }
 
     (b.module.stage, b.module.model) = (version.stage(), version.model());
     b.begin_entry(Entry { stage: version.stage(), ..Entry::default() });
     let registers = b.variables(4 * registers::COUNT);
-    let (signature, handles, frames) = (&signature, Default::default(), Vec::new());
+    let (constants, handles, frames) = (constants::Constants::new(definitions), Default::default(), Vec::new());
     let mut reader = Reader { b, options, version, signature, registers, constants, handles, frames };
     reader.load_inputs()?;
-    reader.run(&code)?;
+    reader.run(code)?;
     reader.store_outputs()?;
     b.end_entry()
 }

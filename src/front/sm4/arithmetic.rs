@@ -15,7 +15,6 @@ fn plain_op(opcode: Opcode) -> Option<Op> {
         DAdd => Op::FAdd,
         DMul => Op::FMul,
         Div | DDiv => Op::FDiv,
-
         DFma => Op::Fma,
         Min | DMin => Op::FMin,
         Max | DMax => Op::FMax,
@@ -154,7 +153,6 @@ impl Translator<'_> {
             (Some(op), 1) if matches!(op.form(), Form::Convert(..)) => b.convert(op, x, to),
             (Some(op), 1) => b.op(op, [x]),
             (Some(op), 2) => b.op(op, [x, y]),
-
             (Some(op), _) => b.op(op, [x, y, z]),
             (None, _) => match opcode {
                 Opcode::IMad | Opcode::UMad => {

@@ -7,7 +7,6 @@ use crate::ir::{Array, ArrayId, Resource, ResourceId, ResourceKind, Scalar, Stor
 use crate::{ComponentType, Register, RegisterClass};
 
 const MAX_DECLARATIONS: usize = 1 << 14;
-const MAX_CONSTANT_ROWS: u32 = 4096;
 
 /// What a register's number stands for.
 #[derive(Clone, Copy)]
@@ -162,7 +161,7 @@ impl Translator<'_> {
         let mut resource = match instruction.opcode {
             DclConstantBuffer => {
                 let rows = if has_ranges { self.literals::<1>()?[0] } else { operand.words[1] };
-                of_kind(ResourceKind::ConstantBuffer, 16 * rows.min(MAX_CONSTANT_ROWS))
+                of_kind(ResourceKind::ConstantBuffer, 16 * rows.min(Resource::MAX_ROWS))
             }
             DclSampler => {
                 Resource { comparison: instruction.get(fields::SAMPLER_MODE) == 1, ..of_kind(ResourceKind::Sampler, 0) }

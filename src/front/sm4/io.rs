@@ -1,22 +1,23 @@
 //! Input and output registers.
 //!
-//! Each signature element becomes a port. Inputs are loaded where they are read. Outputs are variables, stored to
+//! Inputs are loaded where they are read. Outputs are variables, stored to
 //! their ports when the shader returns or emits. A register with a computed number is a choice among those in range.
 
+use std::num::NonZeroU16;
+
 use super::Translator;
-use super::meanings::{INTERPOLATIONS, NAMES, SPECIAL_OUTPUTS};
+use super::meanings::SPECIAL_OUTPUTS;
 use super::operand::{Packed, picks, written};
 use crate::Stage;
 use crate::error::{Result, bail, ensure};
 use crate::format::container::Container;
 use crate::format::container::signature::{Element, SignatureKind};
-use crate::format::sm4::{File, Opcode, Operand, fields};
+use crate::format::sm4::{File, Opcode, Operand};
 use crate::front::d3d9_state;
-use crate::ir::{Builder, Builtin, Interpolation, Lane, Op, Port, PortId, Sampling, Scalar, Type, Value, Var};
+use crate::ir::{Builder, Builtin, Interpolation, Lane, Op, PortId, Scalar, Type, Value, Var};
 
 pub(super) const REGISTERS: usize = 32;
-const STREAMS: usize = 4;
-const MAX_DISTANCES: u32 = 8;
+pub(super) const STREAMS: usize = 4;
 
 /// A set of numbered registers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,26 +29,47 @@ pub(super) enum Bank {
 }
 
 impl Bank {
-    fn index(self) -> usize {
+    pub fn index(self) -> usize {
         match self {
             Self::Input => 0,
             Self::Patch => 1,
             Self::Output(stream) => 2 + usize::from(stream),
         }
     }
+
+    /// Its place in [`Io::signatures`].
+    pub fn signature(self) -> usize {
+        self.index().min(2)
+    }
+
+    pub fn stream(self) -> u32 {
+        if let Self::Output(stream) = self { stream.into() } else { 0 }
+    }
 }
 
-/// One component of a register: its port, and its place in the port.
-type Cell = Option<(u16, u8)>;
+/// One component of a register: its port, and its place in the port. It is small because there are 768.
+#[derive(Clone, Copy)]
+pub(super) struct Cell(NonZeroU16);
+
+impl Cell {
+    pub fn new(port: PortId, place: usize) -> Self {
+        Self(NonZeroU16::MIN.saturating_add((port.0 as u16) << 2 | place as u16))
+    }
+
+    fn split(self) -> (PortId, usize) {
+        let bits = self.0.get() - 1;
+        (PortId((bits >> 2).into()), usize::from(bits & 3))
+    }
+}
 
 pub(super) struct Io<'a> {
     /// The input, patch constant and output signatures.
-    signatures: [Vec<Element<'a>>; 3],
-    cells: [[[Cell; 4]; REGISTERS]; 2 + STREAMS],
+    pub signatures: [Vec<Element<'a>>; 3],
+    pub cells: [[[Option<Cell>; 4]; REGISTERS]; 2 + STREAMS],
     /// For each bank, a bit for each register in a `dcl_indexrange`.
-    indexable: [u32; 2 + STREAMS],
+    pub indexable: [u32; 2 + STREAMS],
     /// Each output port, with the variable for its first component.
-    stores: Vec<(Bank, PortId, Var)>,
+    pub stores: Vec<(Bank, PortId, Var)>,
     /// The variables of `o#`, then those of the special outputs.
     output_vars: Var,
     patch_vars: Var,
@@ -82,21 +104,20 @@ impl<'a> Io<'a> {
         })
     }
 
-    fn elements(&self, bank: Bank) -> impl Iterator<Item = &Element<'a>> {
-        let stream = if let Bank::Output(stream) = bank { stream.into() } else { 0 };
-        self.signatures[bank.index().min(2)].iter().filter(move |element| element.stream == stream)
+    pub fn elements(&self, bank: Bank) -> impl Iterator<Item = &Element<'a>> {
+        self.signatures[bank.signature()].iter().filter(move |element| element.stream == bank.stream())
     }
 
     /// The first element that has some of the components `mask` of `register`.
-    fn element_at(&self, bank: Bank, register: usize, mask: u8) -> Option<Element<'a>> {
+    pub fn element_at(&self, bank: Bank, register: usize, mask: u8) -> Option<Element<'a>> {
         self.elements(bank).find(|element| element.register as usize == register && element.mask & mask != 0).cloned()
     }
 
-    fn register_count(&self, bank: Bank) -> u32 {
+    pub fn register_count(&self, bank: Bank) -> u32 {
         self.elements(bank).map(|element| element.register + 1).max().unwrap_or(0)
     }
 
-    fn vars(&self, bank: Bank) -> Var {
+    pub fn vars(&self, bank: Bank) -> Var {
         if bank == Bank::Patch { self.patch_vars } else { self.output_vars }
     }
 
@@ -116,7 +137,7 @@ impl<'a> Io<'a> {
         }
     }
 
-    fn bank(&self, file: File) -> Option<Bank> {
+    pub fn bank(&self, file: File) -> Option<Bank> {
         match file {
             File::Input | File::InputControlPoint => Some(Bank::Input),
             File::OutputControlPoint => Some(if self.passes_through { Bank::Input } else { Bank::Output(0) }),
@@ -142,7 +163,7 @@ impl<'a> Io<'a> {
 }
 
 /// The constant part of an operand's last index.
-fn register_number(operand: &Operand) -> Result<usize> {
+pub(super) fn register_number(operand: &Operand) -> Result<usize> {
     let number = operand.words[usize::from(operand.rank.saturating_sub(1))] as usize;
     ensure!(number < REGISTERS, Invalid, "{}{number} is past the last register", operand.file.name());
     Ok(number)
@@ -153,163 +174,7 @@ fn stream_number(stream: &Operand) -> Result<u8> {
     Ok(stream.words[0] as u8)
 }
 
-/// The system value that an element is at this place, and its slot. Elsewhere it is an ordinary value, passed along.
-fn builtin(element: &Element, stage: Stage, bank: Bank) -> Option<(Builtin, u8)> {
-    use Stage::*;
-    let (builtin, slot) = NAMES.meaning(fields::name_in_declaration(element))?;
-    let (is_input, is_output) = (bank == Bank::Input, matches!(bank, Bank::Output(_)));
-    let applies = match builtin {
-        Builtin::VertexId | Builtin::InstanceId => is_input && stage == Vertex,
-        Builtin::IsFrontFace | Builtin::SampleIndex => is_input && stage == Pixel,
-        Builtin::PrimitiveId => is_input && stage == Pixel || is_output && stage == Geometry,
-        Builtin::Layer | Builtin::Viewport => {
-            is_input && stage == Pixel || is_output && matches!(stage, Vertex | Domain | Geometry)
-        }
-        Builtin::EdgeFactor | Builtin::InsideFactor => bank == Bank::Patch,
-        _ => is_input && stage != Vertex || is_output && stage != Pixel,
-    };
-    applies.then_some((builtin, slot))
-}
-
-impl<'a> Translator<'a> {
-    /// Makes ports for all that the next stage may expect, declared or not.
-    pub(super) fn bind_outputs(&mut self) -> Result<()> {
-        match self.program.stage {
-            Stage::Vertex => {
-                self.bind_all(Bank::Output(0))?;
-                d3d9_state::check_later_model(self.b, self.d3d9)
-            }
-            Stage::Domain => self.bind_all(Bank::Output(0)),
-            Stage::Geometry => (0..STREAMS as u8).try_for_each(|stream| self.bind_all(Bank::Output(stream))),
-            Stage::Hull => {
-                [Bank::Input, Bank::Output(0), Bank::Patch].into_iter().try_for_each(|bank| self.bind_all(bank))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn bind_all(&mut self, bank: Bank) -> Result<()> {
-        let elements: Vec<_> = self.io.elements(bank).cloned().collect();
-        elements.iter().try_for_each(|element| self.bind(bank, element, 0))
-    }
-
-    /// Where a bank's registers start among the locations, which all banks on one side share.
-    fn first_location(&self, bank: Bank) -> u32 {
-        match bank {
-            Bank::Input => 0,
-            Bank::Patch if self.program.stage == Stage::Hull => self.io.register_count(Bank::Output(0)),
-            Bank::Patch => self.io.register_count(Bank::Input),
-            Bank::Output(stream) => (0..stream).map(|lower| self.io.register_count(Bank::Output(lower))).sum(),
-        }
-    }
-
-    /// Makes the port for an element. `mode` is a [`fields::INTERPOLATION`].
-    fn bind(&mut self, bank: Bank, element: &Element, mode: u32) -> Result<()> {
-        let (stage, register) = (self.program.stage, element.register as usize);
-        let mut components = element.mask.trailing_zeros() as usize..element.mask.ilog2() as usize + 1;
-        let is_free = self.io.cells[bank.index()][register][components.clone()].iter().all(Option::is_none);
-        ensure!(is_free, Invalid, "two signature elements overlap in register {register}");
-
-        let output = matches!(bank, Bank::Output(_)) || bank == Bank::Patch && stage == Stage::Hull;
-        let scalar = if matches!(element.component_type, 1 | 2) { Scalar::I32 } else { Scalar::F32 };
-        let (interpolation, sampling) =
-            INTERPOLATIONS.meaning(mode).unwrap_or((Interpolation::Perspective, Sampling::Center));
-        let mut port = Port {
-            output,
-            component: components.start as u8,
-            signed: element.component_type == 2,
-            per_primitive: bank == Bank::Patch,
-            interpolation,
-            sampling,
-            stream: element.stream as u8,
-            // Only stream output asks for names.
-            semantic: if output && stage != Stage::Pixel { element.semantic.to_string() } else { String::new() },
-            semantic_index: element.semantic_index,
-            ..Port::input(self.first_location(bank) + element.register, scalar.x(components.len()))
-        };
-        let register_var = self.io.vars(bank).nth(4 * register);
-        let mut first = components.start;
-        if let Some((builtin, mut slot)) = builtin(element, stage, bank) {
-            if matches!(builtin, Builtin::Layer | Builtin::Viewport) && matches!(stage, Stage::Vertex | Stage::Domain) {
-                // The next stage may be one that Vulkan does not let read these.
-                self.io.stores.push((bank, self.b.add_port(port.clone()), register_var.nth(first)));
-            }
-            port.ty = builtin.ty();
-            match builtin {
-                Builtin::Position => first = 0,
-                Builtin::ClipDistance | Builtin::CullDistance => {
-                    port.ty = Scalar::F32.x(components.len());
-                    slot = self.distances_before(bank, element);
-                }
-                _ => components.end = first + 1,
-            }
-            let fits = usize::from(slot) + components.len() <= builtin.array_len().unwrap_or(4);
-            ensure!(fits, Invalid, "the signature has too many of {builtin:?}");
-            port = Port { builtin: Some(builtin), slot, location: 0, component: 0, signed: false, ..port };
-        }
-        let is_sprite = self.d3d9.point_sprite && stage == Stage::Pixel && !output;
-        if is_sprite && scalar == Scalar::F32 && element.semantic.eq_ignore_ascii_case("texcoord") {
-            port = Port::builtin(Builtin::PointCoord, false);
-            components.end = components.end.min(first + 2);
-        }
-        let id = self.b.add_port(port);
-        for component in components {
-            self.io.cells[bank.index()][register][component] = Some((id.0 as u16, (component - first) as u8));
-        }
-        if output {
-            self.io.stores.push((bank, id, register_var.nth(first)));
-        }
-        Ok(())
-    }
-
-    /// How many clip distances, or cull distances, lie before `element`.
-    fn distances_before(&self, bank: Bank, element: &Element) -> u8 {
-        let place = |element: &Element| (element.register, element.mask.trailing_zeros());
-        let before = |other: &&Element| other.system_value == element.system_value && place(other) < place(element);
-        self.io.elements(bank).filter(before).map(|other| other.mask.count_ones()).sum::<u32>().min(MAX_DISTANCES) as u8
-    }
-
-    pub(super) fn declare_io(&mut self, operand: &Operand) -> Result<()> {
-        let instruction = self.instruction;
-        if let Some(&(_, builtin)) = SPECIAL_OUTPUTS.iter().find(|&&(file, _)| file == operand.file) {
-            let var = self.io.output(operand)?;
-            if self.io.stores.iter().all(|&(.., stored)| stored != var) {
-                self.io.stores.push((Bank::Output(0), self.b.add_port(Port::builtin(builtin, true)), var));
-            }
-        }
-        let Some(bank) = self.io.bank(operand.file) else { return Ok(()) };
-        let register = register_number(operand)?;
-        let has_mode = (Opcode::DclInputPs..=Opcode::DclInputPsSiv).contains(&instruction.opcode);
-        let mode = if has_mode { instruction.get(fields::INTERPOLATION) } else { 0 };
-        let name = if instruction.opcode.names_system_value() { self.literals::<1>()?[0] } else { 0 };
-        // Components that the signature leaves out link to nothing: they read 0, and what is written to them is lost.
-        let mut rest = operand.select.mask();
-        while let Some(mut element) = self.io.element_at(bank, register, rest) {
-            rest &= !element.mask;
-            if name != 0 && element.system_value == 0 {
-                (element.system_value, element.semantic_index) = fields::name_in_signature(name);
-            }
-            if self.io.cells[bank.index()][register][element.mask.trailing_zeros() as usize].is_none() {
-                self.bind(bank, &element, mode)?;
-            }
-        }
-        ensure!(
-            rest == 0 || rest != operand.select.mask(),
-            Invalid,
-            "{}{register} is not in the signature",
-            operand.file.name()
-        );
-        Ok(())
-    }
-
-    pub(super) fn declare_index_range(&mut self, operand: &Operand) -> Result<()> {
-        let (first, [count]) = (register_number(operand)?, self.literals()?);
-        if let Some(bank) = self.io.bank(operand.file) {
-            self.io.indexable[bank.index()] |= !u32::MAX.unbounded_shl(count) << first;
-        }
-        Ok(())
-    }
-
+impl Translator<'_> {
     /// The components `picks` of an input or output. `evaluation` is an `Eval` op with its operand.
     pub(super) fn read_io(
         &mut self,
@@ -335,13 +200,13 @@ impl<'a> Translator<'a> {
         let in_variables = source.file == File::Output || bank == Bank::Patch && stage == Stage::Hull;
         let read_register = |this: &mut Self, register: usize| {
             let mut loaded = (None, Value::NONE);
-            picks.map(|component| match this.io.cells[bank.index()][register][component] {
+            picks.map(|component| match this.io.cells[bank.index()][register][component].map(Cell::split) {
                 _ if in_variables => this.b.get_lane(this.io.vars(bank).nth(4 * register + component)),
                 Some((port, place)) => {
                     if loaded.0 != Some(port) {
-                        loaded = (Some(port), this.load(PortId(port.into()), vertex, evaluation));
+                        loaded = (Some(port), this.load(port, vertex, evaluation));
                     }
-                    this.b.lane(loaded.1, place.into())
+                    this.b.lane(loaded.1, place)
                 }
                 None => Lane::ZERO,
             })
@@ -435,8 +300,8 @@ impl<'a> Translator<'a> {
             let value = self.b.get(var, self.b.port(port).ty);
             self.b.store_port(port, vertex, value);
             if self.program.stage == Stage::Vertex && self.b.port(port).builtin == Some(Builtin::Position) {
-                d3d9_state::clip(self.b, self.d3d9, value);
-                d3d9_state::size_points(self.b, self.d3d9, None);
+                d3d9_state::clip(self.b, &self.options.d3d9, value);
+                d3d9_state::size_points(self.b, &self.options.d3d9, None);
             }
         }
     }
@@ -444,9 +309,9 @@ impl<'a> Translator<'a> {
     /// Sets every output register to the input register of that number, at `vertex`.
     pub(super) fn copy_inputs(&mut self, vertex: Value) {
         for (i, cell) in self.io.cells[Bank::Input.index()].as_flattened().iter().enumerate() {
-            let Some((port, place)) = *cell else { continue };
-            let value = self.b.load_port(PortId(port.into()), vertex);
-            self.b.set_lane(self.io.output_vars.nth(i), self.b.lane(value, place.into()));
+            let Some((port, place)) = cell.map(Cell::split) else { continue };
+            let value = self.b.load_port(port, vertex);
+            self.b.set_lane(self.io.output_vars.nth(i), self.b.lane(value, place));
         }
     }
 

@@ -14,6 +14,7 @@ mod loops;
 pub(crate) mod meanings;
 mod memory;
 mod operand;
+mod ports;
 mod texture;
 
 use crate::Stage;
@@ -21,7 +22,7 @@ use crate::error::{Result, ensure, error};
 use crate::format::container::Container;
 use crate::format::sm4::{CHUNK_TAGS, Instruction, Opcode, Operand, Program, fields};
 use crate::ir::{Builder, Denormals, Entry, Flags, Value, Var};
-use crate::options::D3d9Options;
+use crate::options::Options;
 
 const MAX_TEMPS: u32 = 4096;
 /// The most instructions that are visited, counting each inlined copy and each look ahead through a loop.
@@ -31,7 +32,7 @@ const MAX_STEPS: usize = 1 << 21;
 pub(crate) fn translate(
     container: Container,
     program: &mut Program,
-    d3d9: &D3d9Options,
+    options: &Options,
     b: &mut Builder,
 ) -> Result<()> {
     let (_, chunk) = container.find(CHUNK_TAGS).ok_or_else(|| error!(Invalid, "the container has no shader code"))?;
@@ -39,7 +40,7 @@ pub(crate) fn translate(
     (b.module.stage, b.module.model) = (program.stage, program.model);
     b.begin_entry(Entry { stage: program.stage, denormals: Denormals::Flush, ..Entry::default() });
 
-    let mut translator = Translator::new(container, program, d3d9, b)?;
+    let mut translator = Translator::new(container, program, options, b)?;
     translator.bind_outputs()?;
     if program.stage == Stage::Hull {
         translator.hull_shader()?;
@@ -54,7 +55,7 @@ pub(crate) fn translate(
 struct Translator<'a> {
     b: &'a mut Builder,
     program: &'a Program,
-    d3d9: &'a D3d9Options,
+    options: &'a Options,
     /// The instruction that is being translated.
     instruction: Instruction,
     declared: declare::Declarations,
@@ -72,7 +73,7 @@ struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    fn new(container: Container<'a>, program: &'a Program, d3d9: &'a D3d9Options, b: &'a mut Builder) -> Result<Self> {
+    fn new(container: Container<'a>, program: &'a Program, options: &'a Options, b: &'a mut Builder) -> Result<Self> {
         let counts = program.instructions.iter().filter(|instruction| instruction.opcode == Opcode::DclTemps);
         let temp_count = counts.filter_map(|dcl| program.literals(dcl).first().copied()).max().unwrap_or(0);
         ensure!(temp_count <= MAX_TEMPS, Limit, "the shader has {temp_count} temps, more than {MAX_TEMPS}");
@@ -81,7 +82,7 @@ impl<'a> Translator<'a> {
             io: io::Io::new(container, program.stage, b)?,
             b,
             program,
-            d3d9,
+            options,
             instruction: Instruction::new(Opcode::Nop, 0),
             declared: Default::default(),
             flow: Default::default(),
@@ -106,6 +107,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates the current instruction, which is neither a declaration nor control flow.
+    #[inline(always)]
     fn compute(&mut self, operands: &[Operand]) -> Result<()> {
         use Opcode::*;
         let precise = self.precise || self.instruction.has(fields::PRECISE);

@@ -239,7 +239,6 @@ impl Translator<'_> {
         let lanes = &lanes[..components.len()];
         let register = match destination.file {
             File::Null => return Ok(()),
-
             File::IndexableTemp => return self.store_indexable(destination, &components, lanes),
             File::Output if destination.relative[0].is_some() => {
                 return self.store_indexed_output(destination, &components, lanes);

@@ -12,7 +12,6 @@ const MAX_DECLARATIONS: usize = 1 << 13;
 /// The most elements in an array. A constant one must also fit in one SPIR-V instruction.
 const MAX_ARRAY_LEN: u32 = 1 << 20;
 const MAX_INITIALIZED_LEN: u32 = 65_000;
-const MAX_CONSTANT_ROWS: u64 = 4096;
 
 /// Which mip level a [`Sample`] reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -124,7 +123,7 @@ impl Builder {
     /// The `f32x4` at a 16-byte `row` of a constant buffer.
     pub fn load_constant(&mut self, buffer: Value, row: Value) -> Value {
         let (ty, known) = (Scalar::F32.x(4), self.module.constant(row));
-        if known.is_some_and(|row| row >= MAX_CONSTANT_ROWS) {
+        if known.is_some_and(|row| row >= Resource::MAX_ROWS.into()) {
             return self.zero(ty);
         }
         if let Some(resource) = self.access(buffer, |usage| usage.indexed |= known.is_none()) {

@@ -135,12 +135,13 @@ impl Builder {
         self.fail(error!(Invalid, "{op:?} cannot take operands of the types {types:?}"), Type::I32)
     }
 
-    /// Starts the code of an entry point. Its fields can be set later through [`entry`](Self::entry).
+    /// Starts the code of an entry point, in which variables have lost their values. Its fields can be set later through [`entry`](Self::entry).
     pub fn begin_entry(&mut self, entry: Entry) {
         let start = self.module.insts.len();
         self.module.entries.push(Entry { code: start..start, ..entry });
         self.reachable = true;
         self.open_scope();
+        self.variables.begin_entry(self.scope);
     }
 
     /// The entry point that was begun last.
@@ -148,14 +149,13 @@ impl Builder {
         self.module.entries.last_mut().expect("an entry point was begun")
     }
 
-    /// Ends the entry point, returning if its end can be reached. Variables lose their values.
+    /// Ends the entry point, returning if its end can be reached.
     pub fn end_entry(&mut self) -> Result<()> {
         if self.depth() != 0 {
             self.fail(error!(Invalid, "the shader ends inside an if, a loop or a switch"), Type::VOID);
         }
         self.ret();
         self.open[self.scope as usize] = false;
-        self.variables.undo(0);
         self.entry().code.end = self.module.insts.len();
         self.check()
     }

@@ -39,17 +39,26 @@ pub(super) struct Variables {
     /// During a merge, each changed variable's lane on every edge.
     columns: Vec<Lane>,
     edge_lanes: usize,
+    /// The first variable of the current entry point, and its outermost scope.
+    entry: (usize, u32),
 }
 
 impl Variables {
     pub fn clear(&mut self) {
-        let Self { slots, trail, places, changed, columns, edge_lanes } = self;
+        let Self { slots, trail, places, changed, columns, edge_lanes, entry } = self;
         slots.clear();
         trail.clear();
         places.clear();
         changed.clear();
         columns.clear();
-        *edge_lanes = 0;
+        (*edge_lanes, *entry) = Default::default();
+    }
+
+    /// Empties all variables. Those made from now on count as logged in `scope`, which has no merge to come.
+    pub fn begin_entry(&mut self, scope: u32) {
+        self.undo(0);
+        self.slots[self.entry.0..].fill(Slot::default());
+        self.entry = (self.slots.len(), scope);
     }
 
     pub fn size(&self) -> usize {
@@ -94,8 +103,7 @@ impl Builder {
     /// Makes `count` variables and gives the first: see [`Var::nth`]. The caller bounds `count`.
     pub fn variables(&mut self, count: usize) -> Var {
         let first = self.variables.slots.len();
-        self.variables.slots.resize(first + count, Slot::default());
-        self.variables.places.resize(first + count, 0);
+        self.variables.slots.resize(first + count, Slot { lane: Lane::ZERO, logged: self.variables.entry.1 });
         Var(first as u32)
     }
 
@@ -172,7 +180,11 @@ impl Builder {
 
     /// Sets each variable to what the edges of `join` bring. The trail has been undone to the region's start.
     pub(super) fn merge(&mut self, join: &Join) {
+        if join.changes.is_empty() {
+            return;
+        }
         let edges = join.edges as usize;
+        self.variables.places.resize(self.variables.slots.len(), 0);
         let mut changed = std::mem::take(&mut self.variables.changed);
         let mut columns = std::mem::take(&mut self.variables.columns);
         for &(var, edge, lane) in &join.changes {

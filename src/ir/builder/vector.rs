@@ -119,6 +119,10 @@ impl Builder {
         if !(2..=4).contains(&lanes.len()) {
             return self.mistyped(Op::Construct, &[]);
         }
+        if lanes.iter().all(|lane| self.ty(lane.value()) == scalar.x(1)) {
+            let parts = std::array::from_fn(|i| lanes.get(i).map_or(Value::NONE, |lane| lane.value()));
+            return self.construct_raw(scalar.x(lanes.len()), parts);
+        }
         let (mut vectors, mut picks, mut constants) = ([Value::NONE; 2], 0, false);
         let (mut natural, mut shuffles) = (None, true);
         for (i, &lane) in lanes.iter().enumerate() {
