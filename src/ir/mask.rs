@@ -14,7 +14,7 @@ pub(crate) struct Packing {
 
 impl Packing {
     #[inline]
-    pub fn of(mask: u8) -> Self {
+    pub const fn of(mask: u8) -> Self {
         const ALL: [Packing; 16] = {
             let mut all = [Packing { components: [0; 4], places: [0; 4], len: 0 }; 16];
             let mut mask = 1usize;
@@ -33,7 +33,7 @@ impl Packing {
             }
             all
         };
-        ALL[usize::from(mask & 15)]
+        ALL[mask as usize & 15]
     }
 
     #[inline]
@@ -52,6 +52,22 @@ impl Packing {
     pub fn unpack<T: Copy>(self, items: [T; 4]) -> [T; 4] {
         pick(items, self.places)
     }
+}
+
+/// The swizzle that `swizzle` and then packing by `mask` amount to. Swizzles have two bits a component, x lowest.
+#[inline]
+pub(super) fn packed_swizzle(swizzle: u8, mask: u8) -> u8 {
+    static ALL: [[u8; 256]; 16] = {
+        let (mut all, mut at) = ([[0; 256]; 16], 0);
+        while at < 16 * 256 * 4 {
+            let (mask, swizzle, i) = (at >> 10, at >> 2 & 255, at & 3);
+            let component = Packing::of(mask as u8).components[i];
+            all[mask][swizzle] |= (swizzle as u8 >> (2 * component) & 3) << (2 * i);
+            at += 1;
+        }
+        all
+    };
+    ALL[usize::from(mask & 15)][usize::from(swizzle)]
 }
 
 /// A swizzle of four items.

@@ -197,11 +197,7 @@ impl Module {
     #[inline]
     pub fn uniform_constant(&self, value: Value) -> Option<u64> {
         let inst = &self[value];
-        if inst.op != Op::ConstVector {
-            return self.constant(value);
-        }
-        let first = self.constant(inst.args[0]);
-        first.filter(|_| inst.args[1..inst.ty.width()].iter().all(|&part| self.constant(part) == first))
+        self.constant(if inst.op == Op::ConstVector && inst.imm != 0 { inst.args[0] } else { value })
     }
 
     /// The bits of a constant lane, as a `scalar`.
@@ -223,8 +219,8 @@ impl Module {
 
     /// The phis that follow the `Loop`, `Case` or `End` at `join`.
     pub fn phis(&self, join: usize) -> impl Iterator<Item = Value> + use<'_> {
-        let count = self.insts[join + 1..].iter().take_while(|inst| inst.op == Op::Phi).count();
-        (join + 1..=join + count).map(|at| Value(at as u32))
+        let after = self.insts[join + 1..].iter().zip(join as u32 + 1..);
+        after.map_while(|(inst, at)| (inst.op == Op::Phi).then_some(Value(at)))
     }
 
     /// The place of the `End` of the region that opens at `start`.

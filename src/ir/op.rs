@@ -86,7 +86,7 @@ ops! {
     Nop: Pure Custom;
     /// A scalar with the bits `imm`. For 64 bits, the operand is an `i32` constant with the upper half.
     Const: Pure Custom;
-    /// A vector of scalar constants.
+    /// A vector of scalar constants. `imm` is 1 if they are one and the same.
     ConstVector: Pure Custom;
     /// `(default)`: the `bool`, `i32` or `f32` specialization constant `imm`. Number 0 is the sample count.
     SpecConstant: Pure Custom;

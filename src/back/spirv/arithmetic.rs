@@ -133,7 +133,13 @@ impl Writer<'_> {
         let bounded = |op| matches!(op, Op::Saturate | Op::UToF | Op::SToF);
         if let Some(parts) = self.module.constants(value) {
             let all = |test: fn(f32) -> bool| parts[..ty.width()].iter().all(|&bits| test(f32::from_bits(bits as u32)));
-            return if all(f32::is_normal) { Factor::Ordinary } else if all(f32::is_finite) { Factor::Finite } else { Factor::Any };
+            return if all(f32::is_normal) {
+                Factor::Ordinary
+            } else if all(f32::is_finite) {
+                Factor::Finite
+            } else {
+                Factor::Any
+            };
         }
         let passes_on = matches!(op, Op::Extract | Op::Shuffle | Op::FNeg) && !other.is_some();
         if bounded(op) || passes_on && bounded(self.module[source].op) { Factor::Finite } else { Factor::Any }

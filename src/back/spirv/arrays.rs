@@ -111,7 +111,8 @@ impl Writer<'_> {
             "an array has no such component",
         );
         let ty = if component.is_some() { array.element.component() } else { array.element };
-        let component = component.filter(|_| array.element.width() > 1).map_or(0, |component| self.asm.u32(component as u32));
+        let component =
+            component.filter(|_| array.element.width() > 1).map_or(0, |component| self.asm.u32(component as u32));
         let pointee = self.asm.ty(ty);
         let pointer = self.asm.chain(class, pointee, variable, [index, component]);
         if inst.op == Op::LoadArray {

@@ -185,11 +185,10 @@ impl Assembler {
     }
 
     fn intern_packed(&mut self, key: (u64, u64, u64)) -> (Id, bool) {
-        if let Some(&id) = self.interned.get(&key) {
-            return (id, false);
-        }
-        self.interned.insert(key, self.next_id);
-        (self.fresh(), true)
+        let id = *self.interned.entry(key).or_insert(self.next_id);
+        let new = id == self.next_id;
+        self.next_id += u32::from(new);
+        (id, new)
     }
 
     /// A type that its operands describe fully.

@@ -20,8 +20,7 @@ impl Writer<'_> {
     }
 
     fn texel_pointer(&mut self, access: &Access, ty: Id, coordinates: Id, sample: Id) -> Id {
-        let (image, pointer) =
-            (self.point(access, access.ty, [0; 2]), self.asm.pointer(StorageClass::Image, ty));
+        let (image, pointer) = (self.point(access, access.ty, [0; 2]), self.asm.pointer(StorageClass::Image, ty));
         let pointer = self.asm.op_of(Spv::ImageTexelPointer, pointer, [image, coordinates, sample]);
         self.mark(access, pointer)
     }

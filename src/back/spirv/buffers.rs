@@ -266,5 +266,4 @@ impl<'a> Writer<'a> {
         self.lockstep_barrier();
         result
     }
-
 }

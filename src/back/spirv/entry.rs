@@ -142,5 +142,4 @@ impl Writer<'_> {
             EntryPoint { name: name.to_owned(), stage: entry.stage, thread_group, wave_size: entry.wave_size };
         self.interface.entry_points.push(summary);
     }
-
 }

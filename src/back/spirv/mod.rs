@@ -79,8 +79,21 @@ pub(crate) fn write(module: &Module, live: &[bool], options: &Options, memory: &
     descriptors.reset();
     let interface = Interface { stage: module.stage, model: module.model, ..Interface::default() };
     let state = entry::State::default();
-    let mut writer =
-        Writer { module, live, options, entry, asm, ids, flow, modes, wiring, descriptors, state, interface, fault: None };
+    let mut writer = Writer {
+        module,
+        live,
+        options,
+        entry,
+        asm,
+        ids,
+        flow,
+        modes,
+        wiring,
+        descriptors,
+        state,
+        interface,
+        fault: None,
+    };
     for index in 0..module.entries.len() {
         writer.entry_point(index);
     }

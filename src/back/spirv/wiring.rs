@@ -108,9 +108,13 @@ impl Writer<'_> {
 
         // One allocation each, where growing would take three.
         let located = self.module.ports.iter().filter(|port| port.builtin.is_none());
-        let [inputs, outputs] = located.fold([0; 2], |[inputs, outputs], port| {
-            if port.output { [inputs, outputs + 1] } else { [inputs + 1, outputs] }
-        });
+        let [inputs, outputs] =
+            located.fold(
+                [0; 2],
+                |[inputs, outputs], port| {
+                    if port.output { [inputs, outputs + 1] } else { [inputs + 1, outputs] }
+                },
+            );
         self.interface.inputs.reserve(inputs);
         self.interface.outputs.reserve(outputs);
         let (module, entry, pixel) = (self.module, self.state.index, self.entry.stage == Stage::Pixel);

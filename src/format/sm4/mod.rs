@@ -57,7 +57,7 @@ pub(crate) struct Instruction {
 }
 
 impl Instruction {
-    pub(crate) fn new(opcode: Opcode, controls: u32) -> Self {
+    pub(crate) const fn new(opcode: Opcode, controls: u32) -> Self {
         let none = [0; 2];
         Self {
             opcode,

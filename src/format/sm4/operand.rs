@@ -76,6 +76,13 @@ impl Select {
     /// The component that a source gives in each position.
     #[inline]
     pub(crate) fn swizzle(self) -> [u8; 4] {
+        let bits = u32::from(self.swizzle_bits());
+        ((bits | bits << 6 | bits << 12 | bits << 18) & 0x0303_0303).to_le_bytes()
+    }
+
+    /// The same in two bits each, x lowest.
+    #[inline]
+    pub(crate) fn swizzle_bits(self) -> u8 {
         // Each arm is plain arithmetic, so this takes no branch.
         let (bits, factor) = match self {
             Self::None | Self::Scalar => (0, 0),
@@ -83,8 +90,7 @@ impl Select {
             Self::Swizzle(bits) => (bits, 1),
             Self::One(component) => (component, 0b01_01_01_01),
         };
-        let bits = u32::from(bits) * factor;
-        ((bits | bits << 6 | bits << 12 | bits << 18) & 0x0303_0303).to_le_bytes()
+        bits.wrapping_mul(factor)
     }
 }
 

@@ -158,9 +158,15 @@ impl Reader<'_> {
     }
 
     /// What a vertex shader gives for `semantic`, if it has that output.
+    #[inline]
     pub(super) fn output(&mut self, semantic: Semantic) -> Option<Lanes> {
+        let first = self.signature.outputs.iter().position(|output| output.semantic == semantic)?;
+        self.gather_output(semantic, &self.signature.outputs[first..])
+    }
+
+    fn gather_output(&mut self, semantic: Semantic, outputs: &[Element]) -> Option<Lanes> {
         let mut found = None;
-        for &Element { reg, mask, .. } in self.signature.outputs.iter().filter(|output| output.semantic == semantic) {
+        for &Element { reg, mask, .. } in outputs.iter().filter(|output| output.semantic == semantic) {
             let mut written = self.get(slot(reg)?);
             if self.version.major < 3 && matches!(semantic.usage, Usage::Color | Usage::Fog) && mask != 0 {
                 written = self.saturate(written, mask);

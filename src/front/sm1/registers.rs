@@ -62,8 +62,15 @@ impl Reader<'_> {
     }
 
     /// A source's components in `mask`, swizzled and modified.
-    #[inline]
     pub(super) fn source(&mut self, src: &Src, mask: u8) -> Result<Value> {
+        if (src.reg.file, src.modifier, src.relative) == (File::Temp, Modifier::None, None) {
+            return Ok(self.b.read_register(self.var(src.reg.index.into(), 0), src.swizzle.0, mask, Scalar::F32));
+        }
+        self.any_source(src, mask)
+    }
+
+    #[inline(never)]
+    fn any_source(&mut self, src: &Src, mask: u8) -> Result<Value> {
         let lanes = self.swizzled(src)?;
         let value = self.pack(lanes, mask, Scalar::F32);
         if src.modifier == Modifier::None { Ok(value) } else { self.modify(value, src.modifier, lanes) }
@@ -80,9 +87,7 @@ impl Reader<'_> {
 
     #[inline(always)]
     fn swizzled(&mut self, src: &Src) -> Result<Lanes> {
-        let is_plain = src.reg.file == File::Temp && src.relative.is_none();
-        let lanes = if is_plain { self.get(src.reg.index.into()) } else { self.register(src.reg, src.relative)? };
-        Ok(pick(lanes, src.swizzle.lanes()))
+        Ok(pick(self.register(src.reg, src.relative)?, src.swizzle.lanes()))
     }
 
     fn modify(&mut self, value: Value, modifier: Modifier, whole: Lanes) -> Result<Value> {
@@ -112,13 +117,20 @@ impl Reader<'_> {
         self.b.op(Op::FDiv, [value, divisor])
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn register(&mut self, reg: Reg, relative: Option<Relative>) -> Result<Lanes> {
         Ok(match (reg.file, relative) {
             (File::Temp, None) => self.get(reg.index.into()),
             (File::Const, None) => self.float_constant(reg)?,
             (File::Texture, None) if self.version.has_texture_stages() => self.get(STAGES + usize::from(reg.index)),
             (File::Input | File::Texture, None) => self.get(input_slot(reg)),
+            _ => self.rare_register(reg, relative)?,
+        })
+    }
+
+    #[inline(never)]
+    fn rare_register(&mut self, reg: Reg, relative: Option<Relative>) -> Result<Lanes> {
+        Ok(match (reg.file, relative) {
             (File::Const, Some(relative)) => {
                 let index = self.index(reg, relative);
                 self.relative_constant(index)?
@@ -176,8 +188,21 @@ impl Reader<'_> {
         Ok(if src.modifier == Modifier::Not { self.b.op(Op::Not, [value]) } else { value })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, instruction: &Instruction, (lanes, mask): Outcome) -> Result<()> {
+        let Instruction { opcode, dst: Dst { reg, flags, shift, relative, .. }, predicate, .. } = *instruction;
+        let is_plain = flags & Dst::SATURATE == 0 && shift == 0 && relative.is_none() && predicate.is_none();
+        match slot(reg) {
+            Some(slot @ (..STAGES | OUTPUTS..ADDRESS)) if is_plain && opcode != Opcode::SetP => {
+                self.set(slot, lanes, mask);
+                Ok(())
+            }
+            _ => self.any_write(instruction, lanes, mask),
+        }
+    }
+
+    #[inline(never)]
+    fn any_write(&mut self, instruction: &Instruction, lanes: Lanes, mask: u8) -> Result<()> {
         let Dst { reg, flags, shift, relative, .. } = instruction.dst;
         if mask == 0 {
             return Ok(());
@@ -191,12 +216,6 @@ impl Reader<'_> {
             "{} cannot write {reg}",
             instruction.opcode.name(self.version)
         );
-        let plain = flags & Dst::SATURATE == 0 && shift == 0 && slot != ADDRESS;
-        if plain && relative.is_none() && instruction.predicate.is_none() {
-            self.set(slot, lanes, mask);
-            return Ok(());
-        }
-
         let mut value = self.pack(lanes, mask, if sets_predicate { Scalar::Bool } else { Scalar::F32 });
         if shift != 0 {
             value = self.with(Op::FMul, value, f32::from_bits(((127 + i32::from(shift)) << 23).cast_unsigned()));

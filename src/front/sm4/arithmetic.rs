@@ -7,71 +7,81 @@ use crate::format::sm4::{Opcode, Operand, fields};
 use crate::ir::Scalar::{Bool, F32, F64, I32};
 use crate::ir::{Flags, Form, Op, Packing, Scalar, Value};
 
-/// The op for an instruction that is one op on each component, with its sources in the same order.
+macro_rules! plain_ops {
+    ($($($opcode:ident)|+ => $op:ident,)*) => {{
+        let mut table = [None; 256];
+        $($(table[Opcode::$opcode as usize] = Some(Op::$op);)+)*
+        table
+    }};
+}
+
+/// By opcode, the op for an instruction that is one op on each component, with its sources in the same order.
+static PLAIN_OPS: [Option<Op>; 256] = plain_ops! {
+    Add | DAdd => FAdd,
+    Mul | DMul => FMul,
+    Div | DDiv => FDiv,
+    DFma => Fma,
+    Min | DMin => FMin,
+    Max | DMax => FMax,
+    Rcp | DRcp => Rcp,
+    Sqrt => Sqrt,
+    Rsq => Rsq,
+    Exp => Exp2,
+    Log => Log2,
+    Frc => Frac,
+    RoundNe => RoundEven,
+    RoundNi => Floor,
+    RoundPi => Ceil,
+    RoundZ => Trunc,
+    Eq | DEq => FEq,
+    Ne | DNe => FNe,
+    Lt | DLt => FLt,
+    Ge | DGe => FGe,
+    DerivRtx => Ddx,
+    DerivRty => Ddy,
+    DerivRtxCoarse => DdxCoarse,
+    DerivRtyCoarse => DdyCoarse,
+    DerivRtxFine => DdxFine,
+    DerivRtyFine => DdyFine,
+    IAdd => IAdd,
+    INeg => INeg,
+    IMin => SMin,
+    IMax => SMax,
+    UMin => UMin,
+    UMax => UMax,
+    And => And,
+    Or => Or,
+    Xor => Xor,
+    Not => Not,
+    IShl => Shl,
+    IShr => SShr,
+    UShr => UShr,
+    IEq => IEq,
+    INe => INe,
+    ILt => SLt,
+    IGe => SGe,
+    ULt => ULt,
+    UGe => UGe,
+    CountBits => BitCount,
+    BfRev => BitReverse,
+    FirstBitLo => FirstBitLow,
+    FirstBitHi => UFirstBitHigh,
+    FirstBitShi => SFirstBitHigh,
+    Msad => Msad,
+    FtoI | DtoI => FToS,
+    FtoU | DtoU => FToU,
+    ItoF | ItoD => SToF,
+    UtoF | UtoD => UToF,
+    FtoD | DtoF => FConvert,
+    F32toF16 => F32ToF16,
+    F16toF32 => F16ToF32,
+};
+
+/// Whether `opcode` is of the arithmetic that makes up most of a shader, and so is worth a short way.
 #[inline]
-fn plain_op(opcode: Opcode) -> Option<Op> {
+pub(super) fn is_arithmetic(opcode: Opcode) -> bool {
     use Opcode::*;
-    Some(match opcode {
-        DAdd => Op::FAdd,
-        DMul => Op::FMul,
-        Div | DDiv => Op::FDiv,
-        DFma => Op::Fma,
-        Min | DMin => Op::FMin,
-        Max | DMax => Op::FMax,
-        Rcp | DRcp => Op::Rcp,
-        Sqrt => Op::Sqrt,
-        Rsq => Op::Rsq,
-        Exp => Op::Exp2,
-        Log => Op::Log2,
-        Frc => Op::Frac,
-        RoundNe => Op::RoundEven,
-        RoundNi => Op::Floor,
-        RoundPi => Op::Ceil,
-        RoundZ => Op::Trunc,
-        Eq | DEq => Op::FEq,
-        Ne | DNe => Op::FNe,
-        Lt | DLt => Op::FLt,
-        Ge | DGe => Op::FGe,
-        DerivRtx => Op::Ddx,
-        DerivRty => Op::Ddy,
-        DerivRtxCoarse => Op::DdxCoarse,
-        DerivRtyCoarse => Op::DdyCoarse,
-        DerivRtxFine => Op::DdxFine,
-        DerivRtyFine => Op::DdyFine,
-        IAdd => Op::IAdd,
-        INeg => Op::INeg,
-        IMin => Op::SMin,
-        IMax => Op::SMax,
-        UMin => Op::UMin,
-        UMax => Op::UMax,
-        And => Op::And,
-        Or => Op::Or,
-        Xor => Op::Xor,
-        Not => Op::Not,
-        IShl => Op::Shl,
-        IShr => Op::SShr,
-        UShr => Op::UShr,
-        IEq => Op::IEq,
-        INe => Op::INe,
-        ILt => Op::SLt,
-        IGe => Op::SGe,
-        ULt => Op::ULt,
-        UGe => Op::UGe,
-        CountBits => Op::BitCount,
-        BfRev => Op::BitReverse,
-        FirstBitLo => Op::FirstBitLow,
-        FirstBitHi => Op::UFirstBitHigh,
-        FirstBitShi => Op::SFirstBitHigh,
-        Msad => Op::Msad,
-        FtoI | DtoI => Op::FToS,
-        FtoU | DtoU => Op::FToU,
-        ItoF | ItoD => Op::SToF,
-        UtoF | UtoD => Op::UToF,
-        FtoD | DtoF => Op::FConvert,
-        F32toF16 => Op::F32ToF16,
-        F16toF32 => Op::F16ToF32,
-        _ => return None,
-    })
+    PLAIN_OPS[opcode as usize].is_some() || matches!(opcode, Mad | Mov | MovC | Dp2 | Dp3 | Dp4)
 }
 
 /// The type for a letter of the opcode table.
@@ -86,6 +96,7 @@ fn scalar(letter: u8) -> Scalar {
 
 impl Translator<'_> {
     pub(super) fn arithmetic(&mut self, operands: &[Operand]) -> Result<()> {
+        self.set_flags(operands);
         let opcode = self.instruction.opcode;
         let info = opcode.info();
         let (destination, sources) = match operands.split_at(info.destinations) {
@@ -97,12 +108,16 @@ impl Translator<'_> {
         if mask == 0 {
             return Ok(());
         }
+        // Half of all instructions are these.
+        if let (Some(op), [a, b], &[_, letter, _]) = (PLAIN_OPS[opcode as usize], sources, info.operands)
+            && letter != b'd'
+        {
+            let from = if letter == b'f' { F32 } else { I32 };
+            let terms = [self.read(a, mask, from)?, self.read(b, mask, from)?];
+            let value = self.b.op(op, terms);
+            return self.write(destination, value);
+        }
         let value = match (opcode, sources) {
-            // Half of all instructions are these.
-            (Opcode::Mul | Opcode::Add, [a, b]) => {
-                let terms = [self.read(a, mask, F32)?, self.read(b, mask, F32)?];
-                self.b.op(if opcode == Opcode::Mul { Op::FMul } else { Op::FAdd }, terms)
-            }
             (Opcode::Mad, [a, b, c]) => {
                 let terms = [self.read(a, mask, F32)?, self.read(b, mask, F32)?, self.read(c, mask, F32)?];
                 // A precise `mad` is one operation, where the IR's precise `FMad` is two.
@@ -149,7 +164,7 @@ impl Translator<'_> {
         }
         let [x, y, z, w] = values;
         let b = &mut *self.b;
-        Ok(match (plain_op(opcode), sources.len()) {
+        Ok(match (PLAIN_OPS[opcode as usize], sources.len()) {
             (Some(op), 1) if matches!(op.form(), Form::Convert(..)) => b.convert(op, x, to),
             (Some(op), 1) => b.op(op, [x]),
             (Some(op), 2) => b.op(op, [x, y]),

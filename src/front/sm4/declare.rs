@@ -75,9 +75,10 @@ pub(super) fn typed_resource(register: Register, dimension: u32, return_types: u
 impl Translator<'_> {
     /// Takes in the declarations and labels among `code`.
     pub(super) fn declare_all(&mut self, code: std::ops::Range<usize>) -> Result<()> {
-        for (at, instruction) in code.clone().zip(&self.program.instructions[code]) {
+        let program = self.program;
+        for (at, instruction) in code.clone().zip(&program.instructions[code]) {
             if instruction.opcode.is_declaration() || instruction.opcode == Opcode::Label {
-                self.instruction = *instruction;
+                self.instruction = instruction;
                 let done = self.declare(at, instruction).and_then(|()| self.b.check());
                 done.map_err(|error| error.at(instruction.offset as usize))?;
             }
@@ -151,7 +152,7 @@ impl Translator<'_> {
         };
         ensure!(operand.file == file, Invalid, "{} names a {} register", instruction.opcode, operand.file.name());
         let [id, first, last, _] = operand.words;
-        let (register, count) = match self.program.literals(&instruction).last() {
+        let (register, count) = match self.program.literals(instruction).last() {
             _ if !has_ranges => (Register::new(class, 0, id), 1),
             Some(&space) if last == u32::MAX => (Register::new(class, space, first), Resource::UNBOUNDED),
             Some(&space) if first <= last => (Register::new(class, space, first), last - first + 1),

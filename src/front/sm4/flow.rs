@@ -1,6 +1,7 @@
 //! The walk through the code: branches, loops, switches and calls.
 
 use super::Translator;
+use super::arithmetic::is_arithmetic;
 use super::declare::Declared;
 use super::operand::X;
 use crate::error::{Result, bail, ensure, error};
@@ -49,18 +50,19 @@ impl Translator<'_> {
         (self.flow.base, self.flow.body) = (self.flow.open.len(), body);
         let program = self.program;
         for (at, instruction) in program.instructions.iter().enumerate().skip(start) {
-            let opcode = instruction.opcode;
-            if starts_routine(opcode) || opcode == Opcode::Ret && self.flow.open.len() == self.flow.base {
-                break;
-            }
-            self.instruction = *instruction;
-            let operands = program.operands(instruction);
-            let done = self.spend(1).and_then(|()| match opcode {
+            self.instruction = instruction;
+            let (opcode, operands) = (instruction.opcode, program.operands(instruction));
+            let done = match opcode {
+                _ if is_arithmetic(opcode) => self.arithmetic(operands),
+                _ if starts_routine(opcode) => break,
+                Opcode::Ret if self.flow.open.len() == self.flow.base => break,
                 Opcode::Call | Opcode::CallC => self.call(operands),
                 Opcode::FCall => self.call_interface(&operands[0]),
                 _ => self.step(at, operands),
-            });
-            done.and_then(|()| self.b.check()).map_err(|error| error.at(instruction.offset as usize))?;
+            };
+            done.and_then(|()| self.spend(1))
+                .and_then(|()| self.b.check())
+                .map_err(|error| error.at(instruction.offset as usize))?;
         }
         ensure!(self.flow.open.len() == self.flow.base, Invalid, "the code ends inside an if, a loop or a switch");
         (self.flow.base, self.flow.body) = caller;

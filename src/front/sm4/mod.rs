@@ -29,12 +29,7 @@ const MAX_TEMPS: u32 = 4096;
 const MAX_STEPS: usize = 1 << 21;
 
 /// Builds the module for a container with SM4/5 code. `program` only lends its memory.
-pub(crate) fn translate(
-    container: Container,
-    program: &mut Program,
-    options: &Options,
-    b: &mut Builder,
-) -> Result<()> {
+pub(crate) fn translate(container: Container, program: &mut Program, options: &Options, b: &mut Builder) -> Result<()> {
     let (_, chunk) = container.find(CHUNK_TAGS).ok_or_else(|| error!(Invalid, "the container has no shader code"))?;
     program.decode(chunk)?;
     (b.module.stage, b.module.model) = (program.stage, program.model);
@@ -57,7 +52,7 @@ struct Translator<'a> {
     program: &'a Program,
     options: &'a Options,
     /// The instruction that is being translated.
-    instruction: Instruction,
+    instruction: &'a Instruction,
     declared: declare::Declarations,
     io: io::Io<'a>,
     flow: flow::Flow,
@@ -83,7 +78,7 @@ impl<'a> Translator<'a> {
             b,
             program,
             options,
-            instruction: Instruction::new(Opcode::Nop, 0),
+            instruction: &const { Instruction::new(Opcode::Nop, 0) },
             declared: Default::default(),
             flow: Default::default(),
             loops: Default::default(),
@@ -102,18 +97,23 @@ impl<'a> Translator<'a> {
 
     /// The first `N` words after the current instruction's operands.
     fn literals<const N: usize>(&self) -> Result<[u32; N]> {
-        let words = self.program.literals(&self.instruction).first_chunk().copied();
+        let words = self.program.literals(self.instruction).first_chunk().copied();
         words.ok_or_else(|| error!(Invalid, "{} is too short", self.instruction.opcode))
+    }
+
+    /// Takes the flags of the arithmetic that follows from the current instruction.
+    #[inline]
+    fn set_flags(&mut self, operands: &[Operand]) {
+        let precise = self.precise || self.instruction.has(fields::PRECISE);
+        let relaxed = operands.first().is_some_and(|destination| destination.precision != 0);
+        self.b.flags = Flags::PRECISE.when(precise) | Flags::RELAXED.when(relaxed);
     }
 
     /// Translates the current instruction, which is neither a declaration nor control flow.
     #[inline(always)]
     fn compute(&mut self, operands: &[Operand]) -> Result<()> {
         use Opcode::*;
-        let precise = self.precise || self.instruction.has(fields::PRECISE);
-        let relaxed = operands.first().is_some_and(|destination| destination.precision != 0);
-        self.b.flags = Flags::PRECISE.when(precise) | Flags::RELAXED.when(relaxed);
-
+        self.set_flags(operands);
         let opcode = self.instruction.opcode;
         match opcode {
             Nop | DebugBreak => Ok(()),

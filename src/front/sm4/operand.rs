@@ -64,8 +64,7 @@ impl Translator<'_> {
         if source.file != File::Temp || is_modified(source) {
             return self.read_any(source, mask, scalar);
         }
-        let lanes = self.swizzled(source, mask)?;
-        Ok(self.b.pack(lanes, mask, scalar))
+        Ok(self.b.read_register(self.temp(source)?, source.select.swizzle_bits(), mask, scalar))
     }
 
     // Apart, so that the usual case needs few registers.

@@ -87,7 +87,11 @@ impl Translator<'_> {
             sampling,
             stream: element.stream as u8,
             // Only stream output asks for names.
-            semantic: if output && !self.options.pipeline.stream_output.is_empty() { element.semantic.to_string() } else { String::new() },
+            semantic: if output && !self.options.pipeline.stream_output.is_empty() {
+                element.semantic.to_string()
+            } else {
+                String::new()
+            },
             semantic_index: element.semantic_index,
             ..Port::input(self.first_location(bank) + element.register, scalar.x(components.len()))
         };

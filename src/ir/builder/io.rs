@@ -9,6 +9,7 @@ const MAX_PORTS: usize = 1 << 14;
 
 impl Builder {
     /// Declares a port of the current entry point. An output is part of the interface even if it is never written.
+    #[inline]
     pub fn add_port(&mut self, port: Port) -> PortId {
         if self.module.ports.len() == MAX_PORTS {
             self.fail(error!(Limit, "the module has more than {MAX_PORTS} inputs and outputs"), Type::VOID);

@@ -7,6 +7,7 @@
 //! A value may be used while the region (arm of an if, loop, block, case) that made it is open; constants anywhere.
 //! Anything else travels through a [`Var`].
 
+mod constants;
 mod control;
 mod expand;
 mod fold;
@@ -46,8 +47,7 @@ pub(crate) struct Builder {
     pub flags: Flags,
     /// The input has been through an optimizer, so looking for repeated float arithmetic would not pay.
     pub optimized_input: bool,
-    /// The `i32` constants below 64 that have been made: rows, offsets and counts.
-    small_integers: [[Value; 32]; 2],
+    scalars: constants::Scalars,
     /// A two-way cache, not a full table: a miss costs one repeated instruction, and nothing ever grows.
     shared: Vec<[Shared; 2]>,
     /// For each scope so far, whether it is still open. Scope 0 holds the constants.
@@ -66,7 +66,7 @@ impl Builder {
             module,
             flags,
             optimized_input,
-            small_integers,
+            scalars: _,
             shared,
             open,
             scope,
@@ -100,13 +100,12 @@ impl Builder {
         literals.clear();
         phi_inputs.clear();
         shared.clear();
-        shared.resize((input_bytes / 32).clamp(64, 2048).next_power_of_two(), Default::default());
+        shared.resize((input_bytes / 32).clamp(32, 2048).next_power_of_two(), Default::default());
         open.clear();
         open.push(true);
         regions.clear();
         variables.clear();
-        (*optimized_input, *small_integers) = Default::default();
-        (*flags, *scope, *reachable, *fault) = (Flags::NONE, 0, false, None);
+        (*flags, *optimized_input, *scope, *reachable, *fault) = Default::default();
     }
 
     /// A measure of the memory in use, in items of a few words.
@@ -281,70 +280,5 @@ impl Builder {
         }
         let inst = Inst::new(op, from.with(to), 0, [value]);
         self.fold(&inst, 1).unwrap_or_else(|| self.pure(inst))
-    }
-
-    /// A constant with `bits` in every component; nothing for `Type::VOID`.
-    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        if ty.scalar() == Scalar::Void {
-            return Value::NONE;
-        }
-        let scalar = self.scalar_constant(ty.component(), bits & ty.scalar().mask());
-        let part = |i| if i < ty.width() { scalar } else { Value::NONE };
-        if ty.width() == 1 { scalar } else { self.vector_constant(ty, [scalar, scalar, part(2), part(3)]) }
-    }
-
-    fn scalar_constant(&mut self, ty: Type, bits: u64) -> Value {
-        let high = if bits >> 32 == 0 { Value::NONE } else { self.high_half(bits) };
-        self.share(Inst::new(Op::Const, ty, bits as u32, [high]), 0)
-    }
-
-    fn vector_constant(&mut self, ty: Type, parts: [Value; 4]) -> Value {
-        self.share(Inst::new(Op::ConstVector, ty, 0, parts), 0)
-    }
-
-    #[cold]
-    fn high_half(&mut self, bits: u64) -> Value {
-        self.u32((bits >> 32) as u32)
-    }
-
-    /// A constant of one to four components.
-    pub fn constants(&mut self, scalar: Scalar, bits: &[u64]) -> Value {
-        let Some((&first, rest)) = bits.split_first() else { return self.mistyped(Op::ConstVector, &[]) };
-        if scalar == Scalar::Void || rest.iter().all(|&bits| bits == first) {
-            return self.constant(scalar.x(bits.len().min(4)), first);
-        }
-        let mut parts = [Value::NONE; 4];
-        for (part, &bits) in parts.iter_mut().zip(bits) {
-            *part = self.scalar_constant(scalar.x(1), bits & scalar.mask());
-        }
-        self.vector_constant(scalar.x(bits.len().min(4)), parts)
-    }
-
-    pub fn zero(&mut self, ty: Type) -> Value {
-        self.constant(ty, 0)
-    }
-
-    #[inline]
-    pub fn u32(&mut self, value: u32) -> Value {
-        match self.small_integers.as_flattened().get(value as usize) {
-            Some(&known) if known.is_some() => known,
-            _ => self.new_integer(value),
-        }
-    }
-
-    fn new_integer(&mut self, value: u32) -> Value {
-        let made = self.scalar_constant(Type::I32, value.into());
-        if let Some(slot) = self.small_integers.as_flattened_mut().get_mut(value as usize) {
-            *slot = made;
-        }
-        made
-    }
-
-    pub fn f32(&mut self, value: f32) -> Value {
-        self.constant(Type::F32, value.to_bits().into())
-    }
-
-    pub fn bool(&mut self, value: bool) -> Value {
-        self.constant(Type::BOOL, value.into())
     }
 }

@@ -6,7 +6,8 @@
 
 use super::Builder;
 use crate::error::error;
-use crate::ir::{Inst, Lane, Op, Scalar, Type, Value};
+use crate::ir::mask::packed_swizzle;
+use crate::ir::{Inst, Lane, Op, Packing, Scalar, Type, Value};
 
 /// The most lanes that all the edges of a module may carry.
 const MAX_EDGE_LANES: usize = 1 << 24;
@@ -127,6 +128,14 @@ impl Builder {
     pub fn get_register(&self, first: Var) -> [Lane; 4] {
         let slots = &self.variables.slots[first.0 as usize..][..4];
         [slots[0].lane, slots[1].lane, slots[2].lane, slots[3].lane]
+    }
+
+    /// The positions `mask` of a swizzled register, as a value of `scalar`s. `swizzle` has two bits a position.
+    #[inline(always)]
+    pub fn read_register(&mut self, first: Var, swizzle: u8, mask: u8, scalar: Scalar) -> Value {
+        let (slots, picks) = (&self.variables.slots[first.0 as usize..][..4], packed_swizzle(swizzle, mask));
+        let lane = |i: u8| slots[usize::from(picks >> (2 * i) & 3)].lane;
+        self.packed([lane(0), lane(1), lane(2), lane(3)], Packing::of(mask).len(), scalar)
     }
 
     /// Sets the components `mask` of a register of four variables.

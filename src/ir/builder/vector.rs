@@ -85,7 +85,12 @@ impl Builder {
     #[inline(always)]
     pub fn pack(&mut self, register: [Lane; 4], mask: u8, scalar: Scalar) -> Value {
         let packing = Packing::of(mask);
-        let (lanes, len) = (packing.pack(register), packing.len());
+        self.packed(packing.pack(register), packing.len(), scalar)
+    }
+
+    /// The first `len` of `lanes`, whose others repeat the first, as a value of `scalar`s.
+    #[inline(always)]
+    pub(super) fn packed(&mut self, lanes: [Lane; 4], len: usize, scalar: Scalar) -> Value {
         let [x, y, z, w] = lanes.map(|lane| lane.0);
         let source = lanes[0].value();
         let Inst { op, ty, .. } = self.module[source];
