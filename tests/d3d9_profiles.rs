@@ -71,6 +71,13 @@ fn a_branch_is_flattened_around_a_texture_read() {
 }
 
 #[test]
+fn vs_2_a_keeps_a_loop_that_vs_2_0_must_unroll() {
+    let source = "int n; float4 main(float4 p : POSITION) : POSITION { for (int i = 0; i < n; i++) p *= p; return p; }";
+    assert!(names("vs_2_a", source).contains(&"endrep".into()));
+    assert_refused("vs_2_0", source, ErrorKind::Limit, "must be unrolled");
+}
+
+#[test]
 fn each_limit_is_named_and_a_larger_profile_lifts_it() {
     let pixel = |body: String| format!("sampler2D s; float4 main(float4 x : TEXCOORD) : COLOR {{ {body} return x; }}");
     let many_alive =

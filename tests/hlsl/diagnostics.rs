@@ -84,6 +84,7 @@ fn each_fault_in_a_function_is_named() {
         ("return (int) v.x / 0;", "divides by zero"),
         ("break;", "outside any loop"),
         ("switch (v.x) { case 0: v.x; case 1: break; }", "must end in break or return"),
+        ("switch (v.x) { case 0: float cut = v; case 1: break; }", "must end in break or return"),
         ("switch (v.x) { case 1: case 2 - 1: break; }", "this case is repeated"),
         ("return main();", "calls itself"),
         ("return pick(true);", "ambiguous"),
@@ -120,4 +121,38 @@ fn each_fault_in_an_entry_point_is_named() {
     ] {
         assert_refused(profile, source, expected);
     }
+}
+
+#[test]
+fn what_a_resource_cannot_do_is_named() {
+    for (profile, declarations, body, expected) in [
+        ("ps_3_0", "Texture2D t; sampler s[2];", "return t.Sample(s[i], 0);", "index of a sampler must be a constant"),
+        ("ps_3_0", "Texture2D<int> t; sampler s;", "return t.Sample(s, 0);", "only sample textures of floats"),
+        ("ps_5_0", "Texture2D<int> t; SamplerComparisonState s;", "t.SampleCmp(s, 0, 0);", "no method 'SampleCmp'"),
+        ("ps_5_0", "Texture2D<int> t; SamplerComparisonState s;", "t.GatherCmp(s, 0, 0);", "no method 'GatherCmp'"),
+        ("ps_5_0", "Texture2D<double> t; sampler s;", "t.Gather(s, 0);", "no method 'Gather'"),
+        ("ps_5_0", "struct S { double a; }; Buffer<S> t;", "", "cannot hold a 'S'"),
+        ("ps_5_0", "RWBuffer<float> u;", "float old; InterlockedExchange(u[0], 1, old);", "floats in a typed UAV"),
+        ("ps_5_0", "", "int a[8]; InterlockedAdd((int) a[i], 1);", "in a UAV or in groupshared memory"),
+        ("ps_5_1", "struct S { float4 a[4097]; }; ConstantBuffer<S> c;", "return c.a[4096];", "more than 65536 bytes"),
+    ] {
+        let source = format!("int i; {declarations} float4 main() : SV_Target {{ {body} return 0; }}");
+        assert_refused(profile, &source, expected);
+    }
+}
+
+#[test]
+fn an_output_cannot_be_written_under_two_names() {
+    let source = "void main(out float4 a : COLOR, out float4 b : SV_Target) { a = 0; b = 1; }";
+    assert_refused("ps_3_0", source, "SV_Target0 is another under a second name");
+    let mut options = HlslOptions::new("ps_4_0");
+    options.backwards_compatible = true;
+    assert!(compile_hlsl(source.as_bytes(), &options).unwrap_err().message().contains("SV_Target0 is used twice"));
+}
+
+#[test]
+fn a_default_that_cannot_be_computed_is_a_warning() {
+    let source = b"float gain = 1 / 0; float4 main() : SV_Target { return gain; }";
+    let warnings = compile_hlsl(source, &HlslOptions::new("ps_4_0")).unwrap().warnings;
+    assert!(warnings.contains("warning: the default value is left out: this divides by zero"), "{warnings}");
 }

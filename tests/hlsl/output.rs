@@ -89,3 +89,11 @@ fn a_sample_leaves_a_branch_that_may_differ_within_a_quad() {
     };
     assert_eq!([branches("", "uv.x"), branches("", "k"), branches("[branch]", "uv.x")], [false, true, true]);
 }
+
+#[test]
+fn a_geometry_shader_declares_the_size_of_its_patch() {
+    let source = "[maxvertexcount(1)]
+        void main(InputPatch<float4, 5> points : A, inout PointStream<float4> to : A) { to.Append(points[4]); }";
+    let error = dxlate::translate(&compile("gs_5_0", source), &Options::default()).unwrap_err();
+    assert!(error.message().contains("takes patches of 5 points"), "{error}");
+}

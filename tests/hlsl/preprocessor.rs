@@ -76,4 +76,8 @@ fn includes_are_found_as_on_windows() {
 fn without_a_path_or_folders_no_file_is_read() {
     let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
     assert_refused("ps_4_0", &format!("#include \"{manifest}\""), "cannot find the include file");
+
+    let mut options = HlslOptions::new("");
+    options.defines.push(("A".into(), format!("\n#include \"{manifest}\"")));
+    assert!(preprocess_hlsl(b"", &options).unwrap_err().message().contains("cannot find the include file"));
 }

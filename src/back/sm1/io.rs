@@ -13,8 +13,8 @@ pub(super) struct Ports {
     pub declarations: Vec<Instruction>,
     /// By port: an input's register, or the variable that collects an output.
     operands: Vec<Operand>,
-    /// The register and the variable of each output.
-    outputs: Vec<(Dst, Operand)>,
+    /// The semantic, the register and the variable of each output.
+    outputs: Vec<(Semantic, Dst, Operand)>,
     /// How many `v#` and `o#` have been given out.
     counts: [u16; 2],
 }
@@ -140,11 +140,11 @@ impl Selector<'_> {
             (false, Usage::TexCoord, 0..8) => (file(File::TexCoordOut), mask_of(width)),
             _ => return Err(self.no_such(port)),
         };
-        let is_scalar = [Reg::DEPTH, Reg::FOG].contains(&reg) || semantic == Semantic::new(Usage::PointSize, 0);
-        ensure!(!is_scalar || width == 1, Invalid, "the output {} must be a scalar in {version}", port.semantic);
+        let is_new = self.ports.outputs.iter().all(|output| output.0 != semantic);
+        ensure!(is_new, Invalid, "the output {}{} is another under a second name", port.semantic, port.semantic_index);
         let variable = self.variable(width);
         self.copy(variable, mask_of(width), 0.0.into());
-        self.ports.outputs.push((Dst::new(reg, mask), variable));
+        self.ports.outputs.push((semantic, Dst::new(reg, mask), variable));
         Ok(variable)
     }
 
@@ -155,7 +155,7 @@ impl Selector<'_> {
     }
 
     pub fn write_outputs(&mut self) {
-        for (dst, variable) in std::mem::take(&mut self.ports.outputs) {
+        for (_, dst, variable) in std::mem::take(&mut self.ports.outputs) {
             self.copy(Operand::register(dst.reg, 4), dst.mask, variable);
         }
     }

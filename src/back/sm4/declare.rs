@@ -273,7 +273,10 @@ impl<'a> Writer<'a> {
         match entry.stage {
             Stage::Compute => declare(DclThreadGroup, 0, &entry.thread_group),
             Stage::Geometry => {
-                let primitive = meanings::INPUT_PRIMITIVES.code(entry.input_primitive);
+                let primitive = match entry.input_primitive.vertices() == entry.input_vertices {
+                    true => meanings::INPUT_PRIMITIVES.code(entry.input_primitive),
+                    false => meanings::PATCH + entry.input_vertices,
+                };
                 declare(DclInputPrimitive, fields::INPUT_PRIMITIVE.with(primitive), &[]);
                 if entry.instances > 1 || entry.instances == 1 && self.module.model.major >= 5 {
                     self.push(DclGsInstances, 0, &[], &[entry.instances]);

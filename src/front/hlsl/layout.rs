@@ -9,7 +9,7 @@ use super::tree::{BufferId, FunctionId, Modifiers, Program, Reservation, Storage
 use super::types::{Packing, Scalar, Shape, Type};
 use crate::format::sm1::ctab::RegisterSet;
 
-const MOST_BUFFER_BYTES: u32 = 64 << 10;
+pub(super) const MOST_BUFFER_BYTES: u32 = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct Layout {

@@ -24,7 +24,7 @@ pub(super) const OVERLOADS: usize = 256;
 /// Fields of a structure, parameters of a function or a macro, and attributes in a row.
 pub(super) const MEMBERS: usize = 1_024;
 /// Iterations of an unrolled loop that states no count of its own.
-pub(super) const UNROLL: u32 = 1_024;
+pub(super) const UNROLL: u32 = 1_023;
 /// Scalars computed or copied, after inlining and unrolling.
 pub(super) const WORK: usize = 8 << 20;
 pub(super) const DIAGNOSTICS: usize = 20;

@@ -1,7 +1,7 @@
 //! The methods of textures, buffers and streams, and the `tex*` functions.
 
 use super::intrinsics::Atomic;
-use super::types::Scalar::{Float, Int, Uint};
+use super::types::Scalar::{Double, Float, Int, Uint};
 use super::types::{Access, Dimension, Numeric, Object, ObjectKind, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -192,7 +192,8 @@ fn find_sampling(element: Type, dimension: Dimension, name: &str, given: usize) 
     // Cubes have no offsets.
     let skip = usize::from(dimension.is_cube());
     let (clamped, unclamped) = (&[offset, clamp, STATUS][skip..], &[offset, STATUS][skip..]);
-    let can_compare = dimension != Dimension::D3;
+    let scalar = element.numeric().map(|numeric| numeric.scalar.storage());
+    let can_compare = dimension != Dimension::D3 && scalar == Some(Float);
     Some(match name {
         "Sample" => Form::new(Method::Sample, &[sampler, point], clamped, element),
         "SampleBias" => Form::new(Method::Sample, &[sampler, point, bias], clamped, element),
@@ -209,12 +210,14 @@ fn find_sampling(element: Type, dimension: Dimension, name: &str, given: usize) 
             let method = Method::LevelOfDetail { clamped: !name.ends_with("Unclamped") };
             Form::new(method, &[sampler, (Role::Coordinates, axes)], &[], floats(1))
         }
-        _ if dimension.extents() == 1 || dimension == Dimension::D1Array || dimension == Dimension::D3 => return None,
+        _ if matches!(dimension, Dimension::D1 | Dimension::D1Array | Dimension::D3) || scalar == Some(Double) => {
+            return None;
+        }
         _ => {
             let name = name.strip_prefix("Gather")?;
             let (color, required) = match name.strip_prefix("Cmp") {
-                Some(color) => (color, &[sampler, point, reference][..]),
-                None => (name, &[sampler, point][..]),
+                Some(color) if can_compare => (color, &[sampler, point, reference][..]),
+                _ => (name, &[sampler, point][..]),
             };
             let channel = ["", "Red", "Green", "Blue", "Alpha"].iter().position(|&other| other == color)?;
             let (method, result) = (Method::Gather(channel.saturating_sub(1) as u8), element.numeric()?.scalar);

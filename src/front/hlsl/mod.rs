@@ -67,7 +67,7 @@ pub(crate) fn translate(
         if diagnostics.iter().any(|diagnostic| diagnostic.kind.is_some()) {
             return Ok(Tables::Spirv);
         }
-        build(&program, options, settings, builder, depth)
+        build(&program, options, settings, builder, diagnostics, depth)
     })
 }
 
@@ -99,6 +99,7 @@ fn build(
     options: &HlslOptions,
     settings: Settings,
     builder: &mut Builder,
+    diagnostics: &mut Vec<Diagnostic>,
     depth: Depth,
 ) -> Result<Tables> {
     let Some(entry) = program.definition(&options.entry_point) else {
@@ -137,8 +138,15 @@ fn build(
         entry_at: program[entry].at,
     };
     let allocations = allocator.allocate(&usage.resources, &used, &mut module.resources)?;
-    let mut reflector =
-        reflection::Reflector { program, layout: &layout, settings, rows: &rows, depth, work: attempts.work };
+    let mut reflector = reflection::Reflector {
+        program,
+        layout: &layout,
+        settings,
+        rows: &rows,
+        diagnostics,
+        depth,
+        work: attempts.work,
+    };
     Ok(if settings.for_spirv {
         Tables::Spirv
     } else if settings.is_d3d9() {

@@ -83,6 +83,11 @@ impl Settings {
         self.model.major < 4
     }
 
+    /// Of the 2.x profiles, only `vs_2_a` can leave a loop on a computed condition.
+    pub(super) fn has_loops(self) -> bool {
+        self.model.major > 2 || (self.stage, self.model.minor) == (Stage::Vertex, 1)
+    }
+
     pub(super) fn has_spaces(self) -> bool {
         self.model >= ShaderModel::new(5, 1)
     }

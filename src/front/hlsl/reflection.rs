@@ -5,7 +5,7 @@ use super::layout::Layout;
 use super::limits::{self, Depth};
 use super::lower::{self, Group, Owner};
 use super::registers::Allocation;
-use super::source::{Result, require};
+use super::source::{Diagnostic, Result, require, warn};
 use super::tree::{BufferId, Modifiers, Program, Storage, VariableId};
 use super::types::{Access, Dimension, Numeric, Object, ObjectKind, Packing, Scalar, Shape, Type};
 use crate::format::container::rdef;
@@ -22,6 +22,7 @@ pub(super) struct Reflector<'a> {
     pub settings: Settings,
     /// By variable: how many of its rows are read.
     pub rows: &'a [u32],
+    pub diagnostics: &'a mut Vec<Diagnostic>,
     pub depth: Depth,
     pub work: usize,
 }
@@ -58,7 +59,10 @@ impl Reflector<'_> {
         let Some(value) = variable.initializer else { return Ok(None) };
         let bits = match lower::constant(self.program, value, self.depth, &mut self.work) {
             Err(error) if error.kind == Some(crate::ErrorKind::Limit) => return Err(error),
-            Err(_) => return Ok(None),
+            Err(error) => {
+                warn(self.diagnostics, error.at, format_args!("the default value is left out: {}", error.message));
+                return Ok(None);
+            }
             Ok(bits) => bits,
         };
         let mut bytes = vec![0; types.bytes(variable.ty, packing) as usize];

@@ -6,7 +6,7 @@ use super::source::{Position, Result, fail, fault, require};
 use crate::root_signature::{Parameter, ParameterKind, Range, RootSignature, StaticSampler, Version};
 use crate::{Register, RegisterClass, Stage};
 
-/// Names whose values count up from `first`, or are the bits in turn.
+/// Names whose values count up from `first`, or are the bits in turn. `-` is a gap.
 struct Vocabulary {
     prefix: &'static str,
     names: &'static str,
@@ -53,7 +53,9 @@ const UNBOUNDED: u32 = u32::MAX;
 
 impl Vocabulary {
     fn value(&self, text: &str) -> Option<u32> {
-        let find = |word: &str| self.names.split(' ').position(|name| Some(name) == word.strip_prefix(self.prefix));
+        let find = |word: &str| {
+            self.names.split(' ').position(|name| name != "-" && Some(name) == word.strip_prefix(self.prefix))
+        };
         match self.first {
             Some(first) => Some(first + find(text)? as u32),
             None if text == "0" => Some(0),

@@ -39,7 +39,7 @@ pub(super) struct Meaning {
     /// Its name starts with `SV_`.
     is_system: bool,
     /// The name that stands for a Direct3D 9 one.
-    renamed: Option<&'static str>,
+    pub renamed: Option<&'static str>,
 }
 
 impl Meaning {

@@ -62,7 +62,8 @@ impl Modifiers {
 
 flags! {
     /// What a piece of code does that bears on whether it can run without a branch around it.
-    Effects: GRADIENT MEMORY EXIT LOOP CALL
+    /// `EARLY_CALL` is a call of a function whose body comes later.
+    Effects: GRADIENT MEMORY EXIT CALL EARLY_CALL
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -412,13 +413,15 @@ impl Program {
         types.is_some_and(|(from, to)| from.scalar == to.scalar && to.count() <= from.count())
     }
 
-    /// What `expression` is a part of.
-    pub(super) fn whole(&self, mut expression: ExprId) -> ExprId {
-        while let ExprKind::Field(base, _) | ExprKind::Swizzle(base, _) | ExprKind::Index(base, _) =
-            self[expression].kind
-        {
-            expression = base;
+    /// The variable that `expression` is, or is a part of.
+    pub(super) fn variable_of(&self, mut expression: ExprId) -> Option<VariableId> {
+        loop {
+            expression = match self[expression].kind {
+                ExprKind::Variable(variable) => return Some(variable),
+                ExprKind::Field(base, _) | ExprKind::Swizzle(base, _) | ExprKind::Index(base, _) => base,
+                ExprKind::Convert(base) if self.is_view(expression) => base,
+                _ => return None,
+            };
         }
-        expression
     }
 }

@@ -112,8 +112,30 @@ impl Checker<'_> {
                 Some(argument) => *argument = self.convert(*argument, parameter.ty)?,
             }
         }
-        self.effects |= self.program[function].effects.without(Effects::EXIT) | Effects::CALL;
+        let effects = self.program[function].effects;
+        if effects.has(Effects::EARLY_CALL) && self.is_method(function) {
+            // A loop around the call must know now what may be written.
+            self.program.assignments.extend(self.program.variable_of(arguments[0]));
+            self.early_calls.push((function, arguments[0]));
+        }
+        self.effects |= effects.without(Effects::EXIT) | Effects::CALL;
         Ok(self.add(ExprKind::Call(function, arguments), self.program[function].result, at))
+    }
+
+    /// Once all bodies are known, records the writes of methods that were called before theirs was.
+    pub(in crate::front::hlsl) fn settle_early_calls(&mut self) -> Result<()> {
+        loop {
+            let program = &self.program;
+            let writes = |call: &mut (FunctionId, ExprId)| program[program[call.0].parameters[0]].is_assigned;
+            let writing: Vec<_> = self.early_calls.extract_if(.., writes).collect();
+            let Some(&(_, first)) = writing.first() else { return Ok(()) };
+            self.spend(self.early_calls.len(), self.program[first].at)?;
+            for (method, object) in writing {
+                let this = self.program[method].parameters[0];
+                self.program.variables[this.0 as usize].modifiers |= Modifiers::OUT;
+                self.write_to(object, true)?;
+            }
+        }
     }
 
     pub(in crate::front::hlsl) fn call_method(
@@ -146,6 +168,10 @@ impl Checker<'_> {
         let (least, most, given) = (form.required, form.parameters.len(), arguments.len());
         require!(given >= least, at, "expected at least {least} arguments, not {given}");
         require!(given <= most, at, "expected at most {most} arguments, not {given}");
+        let is_signed = match form.method {
+            Method::Interlocked(Atomic::Min | Atomic::Max) => self.compares_signed(arguments[1])?,
+            _ => false,
+        };
         let mut checked = form.parameters;
         checked.truncate(given);
         let has = |role| checked.iter().any(|&(other, _)| other == role);
@@ -165,6 +191,7 @@ impl Checker<'_> {
                     (role, argument)
                 }
                 Role::Status | Role::Output => (role, self.output(argument, ty)?),
+                Role::Value if is_signed => (role, self.convert(argument, Scalar::Int.into())?),
                 _ => (role, self.convert(argument, ty)?),
             });
         }
@@ -176,6 +203,14 @@ impl Checker<'_> {
             _ => Effects::MEMORY,
         };
         Ok(self.add(ExprKind::Method(form.method, object, operands), form.result, at))
+    }
+
+    /// A raw buffer has no type, so the value decides whether a minimum or a maximum is signed.
+    fn compares_signed(&self, value: ExprId) -> Result<bool> {
+        Ok(match self.program[value].kind {
+            ExprKind::Literal(number) => number < 0.0,
+            _ => !matches!(self.numeric(value)?.scalar.storage(), Scalar::Uint | Scalar::Bool),
+        })
     }
 
     /// An argument that receives a `ty`.
@@ -195,10 +230,8 @@ impl Checker<'_> {
         let is_integer = matches!(target.scalar, Scalar::Int | Scalar::Uint);
         let fits = is_integer || (atomic == Atomic::Exchange && target.scalar == Scalar::Float);
         require!(fits && target.shape == Shape::Scalar, at, "the destination must be an int or a uint");
-        let is_shared = match self.program[self.program.whole(arguments[0])].kind {
-            ExprKind::Variable(variable) => self.program[variable].storage == Storage::GroupShared,
-            _ => true,
-        };
+        let variable = self.program.variable_of(arguments[0]);
+        let is_shared = variable.is_none_or(|variable| self.program[variable].storage == Storage::GroupShared);
         require!(is_shared, at, "the destination must be in a UAV or in groupshared memory");
         self.write_to(arguments[0], false)?;
         for (index, argument) in arguments.iter_mut().enumerate().skip(1) {

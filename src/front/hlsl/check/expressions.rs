@@ -97,12 +97,12 @@ impl Checker<'_> {
         require!(self.numeric(index)?.shape == Shape::Scalar, at, "an index must be a scalar");
         let is_unsigned = self.numeric(index)?.scalar.storage() == Scalar::Uint;
         let index = self.convert(index, if is_unsigned { Scalar::Uint } else { Scalar::Int }.into())?;
-        if let (Type::Array(_), ExprKind::Variable(variable)) = (ty, &self.program[self.program.whole(base)].kind)
+        if matches!(ty, Type::Array(_))
             && !self.program[index].is_constant
             && self.unrolled_loops == 0
+            && let Some(variable) = self.program.variable_of(base)
         {
-            let variable = variable.0 as usize;
-            self.program.variables[variable].is_indexed = true;
+            self.program.variables[variable.0 as usize].is_indexed = true;
         }
         let element = self.add(ExprKind::Index(base, index), element, at);
         Ok(self.open_buffer(element))

@@ -12,7 +12,7 @@ pub(super) use scopes::TypeName;
 use super::limits::{self, Depth};
 use super::names::{Name, Names, word};
 use super::source::{Diagnostic, Position, Result, fail, require};
-use super::tree::{Buffer, BufferId, Effects, Expr, ExprId, ExprKind, Placement, Program};
+use super::tree::{Buffer, BufferId, Effects, Expr, ExprId, ExprKind, FunctionId, Placement, Program};
 use super::types::{Scalar, Type};
 use super::{Settings, lower};
 use scopes::Scopes;
@@ -33,6 +33,8 @@ pub(super) struct Checker<'a> {
     pub in_state_block: bool,
     /// How many loops around the code will be unrolled.
     pub unrolled_loops: u32,
+    /// The calls, each with its object, of methods that may yet turn out to change it.
+    early_calls: Vec<(FunctionId, ExprId)>,
     /// Spent so far on constants and on comparing types.
     work: usize,
 }
@@ -52,6 +54,7 @@ impl<'a> Checker<'a> {
             namespaces: Vec::new(),
             in_state_block: false,
             unrolled_loops: 0,
+            early_calls: Vec::new(),
             work: 0,
         }
     }

@@ -2,13 +2,13 @@
 
 use super::Lower;
 use super::places::Binding;
-use crate::Stage;
 use crate::front::hlsl::limits;
 use crate::front::hlsl::source::{Diagnostic, Result, fail, fault, require};
 use crate::front::hlsl::tree::{
     Case, Effects, ExprId, FunctionId, Hint, If, Loop, Modifiers, Region, Statement, Variable, VariableId,
 };
 use crate::ir::{self, Label, Lane, Op, Value, Var};
+use crate::{ErrorKind, Stage};
 
 /// How often the condition of a loop may be unknown before unrolling it is given up.
 const UNKNOWN_CONDITIONS: u32 = 64;
@@ -272,7 +272,7 @@ impl Lower<'_> {
     }
 
     fn repetition(&mut self, repetition: &Loop) -> Result<()> {
-        let wanted = self.settings.model.major == 2
+        let wanted = !self.settings.has_loops()
             || repetition.hint == Hint::Remove
             || (self.settings.is_d3d9() && repetition.hint == Hint::None);
         let decision = self.unrolling.decision(repetition.number);
@@ -327,21 +327,36 @@ impl Lower<'_> {
     }
 
     fn unroll(&mut self, repetition: &Loop) -> Result<()> {
-        let exit = self.b.begin_block();
-        let (mut iterations, mut unknown) = (0, 0);
+        let (exit, mut unknown) = (self.b.begin_block(), 0);
+        let Err(error) = self.each_iteration(repetition, exit, &mut unknown) else {
+            self.b.end();
+            return Ok(());
+        };
+        // The fault may be that of an iteration which never runs, such as an index past the end of an array.
+        let is_guess = unknown > 0 && repetition.most_iterations.is_none() && self.settings.has_loops();
+        if is_guess && error.kind == Some(ErrorKind::Invalid) && !self.unrolling.has_changed {
+            self.unrolling.decide(repetition.number, false);
+        }
+        Err(error)
+    }
+
+    /// `unknown` counts the iterations whose condition is not known until the shader runs.
+    fn each_iteration(&mut self, repetition: &Loop, exit: Label, unknown: &mut u32) -> Result<()> {
+        let mut iterations = 0;
         while self.b.is_reachable() && repetition.most_iterations != Some(iterations) {
             let known =
                 if repetition.tests_first || iterations > 0 { self.test(repetition, exit)? } else { Some(true) };
             if known == Some(false) {
                 break;
             }
-            (iterations, unknown) = (iterations + 1, unknown + u32::from(known.is_none()));
-            if repetition.most_iterations.is_none() && (iterations >= limits::UNROLL || unknown > UNKNOWN_CONDITIONS) {
-                let must_unroll = self.settings.model.major == 2 || (repetition.hint == Hint::Remove && unknown == 0);
+            iterations += 1;
+            *unknown += u32::from(known.is_none());
+            if repetition.most_iterations.is_none() && (iterations > limits::UNROLL || *unknown > UNKNOWN_CONDITIONS) {
+                let must_unroll = !self.settings.has_loops() || (repetition.hint == Hint::Remove && *unknown == 0);
                 if !must_unroll {
                     self.unrolling.decide(repetition.number, false);
                 }
-                let most = limits::UNROLL - 1;
+                let most = limits::UNROLL;
                 fail!(Limit: repetition.at, "this loop must be unrolled, and is not known to end within {most} iterations");
             }
             self.spend(1)?;
@@ -349,7 +364,6 @@ impl Lower<'_> {
             self.iteration(repetition)?;
             self.targets.pop();
         }
-        self.b.end();
         Ok(())
     }
 

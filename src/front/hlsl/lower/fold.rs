@@ -50,6 +50,17 @@ fn evaluate(op: Op, [a, b]: [f64; 2]) -> Option<f64> {
     (!result.is_nan()).then_some(result)
 }
 
+fn scan_bits(op: Op, bits: u32) -> Option<u32> {
+    let or_none = |position: u32| if position == 32 { u32::MAX } else { position };
+    Some(match op {
+        Op::BitReverse => bits.reverse_bits(),
+        Op::FirstBitLow => or_none(bits.trailing_zeros()),
+        Op::SFirstBitHigh if bits >> 31 != 0 => or_none(bits.leading_ones()),
+        Op::SFirstBitHigh | Op::UFirstBitHigh => or_none(bits.leading_zeros()),
+        _ => return None,
+    })
+}
+
 impl Lower<'_> {
     /// The components of a floating-point constant.
     fn floats(&self, value: Value) -> Option<[f64; 4]> {
@@ -77,6 +88,11 @@ impl Lower<'_> {
     }
 
     fn fold(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
+        if self.b.ty(a).scalar() == Scalar::I32 {
+            let parts = self.b.module.constants(a)?.into_iter().take(self.b.ty(a).width());
+            let parts: Option<Vec<u64>> = parts.map(|bits| scan_bits(op, bits as u32).map(u64::from)).collect();
+            return Some(self.b.constants(Scalar::I32, &parts?));
+        }
         let (ty, a, b) = (self.b.ty(a), self.floats(a)?, self.floats(b)?);
         let mut parts = [0.0; 4];
         for index in 0..ty.width() {

@@ -328,9 +328,13 @@ impl Lower<'_> {
         }
     }
 
+    pub(super) fn is_signed(&self, expression: ExprId) -> bool {
+        self.program[expression].ty.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Int)
+    }
+
     /// `InterlockedAdd(destination, value, original)` and its kin.
     pub(super) fn interlocked(&mut self, atomic: Atomic, arguments: &[ExprId]) -> Result<()> {
-        let (program, start) = (self.program, self.stack.len());
+        let start = self.stack.len();
         let place = self.place(arguments[0])?;
         let mut operands = [Value::NONE; 2];
         // The comparand is written first, and the IR has it last.
@@ -338,9 +342,11 @@ impl Lower<'_> {
             let value = self.value(arguments[1 + index])?;
             operands[atomic.operands() - 1 - index] = self.b.reinterpret(value, ir::Scalar::I32);
         }
-        let is_signed = program[arguments[0]].ty.numeric().is_some_and(|numeric| numeric.scalar == Scalar::Int);
-        let kind = atomic_kind(atomic, is_signed);
+        let kind = atomic_kind(atomic, self.is_signed(arguments[0]));
         let old = match place.root {
+            Root::Texel { .. } if ir_scalar(place.ty).is_float() => {
+                fail!(Unsupported: self.at, "an atomic operation on floats in a typed UAV is not supported")
+            }
             Root::Texel { resource, coordinates, level } if self.count(place.root_type) == 1 => {
                 self.b.atomic(kind, resource, [coordinates, level], operands[0], operands[1])
             }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Lower;
 use super::memory::Memory;
 use super::places::{Index, Place, Root};
+use crate::front::hlsl::layout::MOST_BUFFER_BYTES;
 use crate::front::hlsl::source::{Result, fail, require};
 use crate::front::hlsl::tree::{BufferId, ExprId, Modifiers, VariableId};
 use crate::front::hlsl::types::{Access, Dimension, Object, ObjectKind, Packing, Scalar, Set, Type};
@@ -50,7 +51,7 @@ pub(super) struct Reference {
     pub variable: VariableId,
     pub component: u32,
     /// What is added to the component when the shader runs.
-    offset: Value,
+    pub offset: Value,
     non_uniform: bool,
 }
 
@@ -192,7 +193,9 @@ impl Lower<'_> {
         let (kind, size) = match object.kind {
             ObjectKind::ConstantBuffer | ObjectKind::TextureBuffer => {
                 let size = types.bytes(object.element, Packing::Rows).next_multiple_of(16);
-                return Ok(self.row_buffer(object.kind == ObjectKind::TextureBuffer, size));
+                let (is_texture, most) = (object.kind == ObjectKind::TextureBuffer, MOST_BUFFER_BYTES);
+                require!(is_texture || size <= most, self.at, "this buffer has more than {most} bytes");
+                return Ok(self.row_buffer(is_texture, size));
             }
             ObjectKind::Typed(dimension, _) => (texture_kind(dimension), object.samples),
             ObjectKind::Raw(_) => (ResourceKind::RawBuffer, 0),

@@ -101,8 +101,13 @@ impl Lower<'_> {
     pub(super) fn declare(&mut self, id: VariableId) -> Result<()> {
         let variable = &self.program[id];
         self.at = variable.at;
-        if self.program.is_constant(id) && variable.is_indexed {
-            // Read on demand, so that it can become a table.
+        if self.program.is_constant(id) {
+            // It is the same in every call, and in a case of a switch that does not pass its declaration.
+            let start = self.stack.len();
+            if matches!(self.binding(id), Binding::Unbound) {
+                self.unbound_place(id)?;
+            }
+            self.stack.truncate(start);
             return Ok(());
         }
         match variable.initializer {
@@ -179,9 +184,7 @@ impl Lower<'_> {
         match (variable.storage, variable.initializer) {
             (Storage::Uniform(_), _) => return Ok(Place::whole(Root::Memory(Memory::Uniform(id)), variable.ty)),
             (Storage::GroupShared, _) => _ = self.allocate(id)?,
-            (Storage::Local, _) if variable.is_assigned && !self.frames.is_empty() && !self.program.is_constant(id) => {
-                _ = self.allocate(id)?
-            }
+            (Storage::Local, _) if variable.is_assigned && !self.frames.is_empty() => _ = self.allocate(id)?,
             (_, Some(value)) if self.program.is_constant(id) => {
                 self.push_expression(value)?;
                 if !self.are_constant(&self.stack[start..]) {

@@ -55,7 +55,7 @@ impl Lower<'_> {
                 self.sample(method, [resource, sampler], &operands, status.is_some(), result)?
             }
             Method::Load => self.load_method(object, resource, &operands, status.is_some(), result)?,
-            _ => self.other_method(method, object, [resource, sampler], &operands).map(|()| Value::NONE)?,
+            _ => self.other_method(method, object, [resource, sampler], arguments, &operands).map(|()| Value::NONE)?,
         };
         if let Some(status) = status {
             let is_mapped =
@@ -94,6 +94,11 @@ impl Lower<'_> {
     fn combined_sampler(&mut self, texture: ExprId, sampler: ExprId) -> Result<[Value; 2]> {
         let (texture, sampler) = (self.reference(texture)?, self.reference(sampler)?);
         let ((object, ..), (state, _, slot)) = (self.describe(texture)?, self.describe(sampler)?);
+        if sampler.offset.is_some() {
+            return Err(self.not_constant("the index of a sampler must be a constant"));
+        }
+        let is_float = object.element.numeric().is_some_and(|numeric| numeric.scalar.storage() == Scalar::Float);
+        require!(is_float, self.at, "shader model {} can only sample textures of floats", self.settings.model);
         let owner = Owner::Combined(sampler.variable, slot, texture.variable);
         self.pair(owner, owner, texture, [object, state])
     }
@@ -246,6 +251,7 @@ impl Lower<'_> {
         method: Method,
         object: ExprId,
         [resource, sampler]: [Value; 2],
+        arguments: &[(Role, ExprId)],
         operands: &Operands,
     ) -> Result<()> {
         let (address, level) = (operands.get(Role::Coordinates), operands.get(Role::Level));
@@ -264,7 +270,8 @@ impl Lower<'_> {
             Method::Interlocked(atomic) => {
                 let value = operands.all(Role::Value).last().unwrap_or_default();
                 let comparand = if atomic.operands() == 2 { operands.get(Role::Value) } else { Value::NONE };
-                self.b.atomic(atomic_kind(atomic, false), resource, [Value::NONE, address], value, comparand)
+                let is_signed = argument(arguments, Role::Value).is_some_and(|value| self.is_signed(value));
+                self.b.atomic(atomic_kind(atomic, is_signed), resource, [Value::NONE, address], value, comparand)
             }
             Method::IncrementCounter | Method::DecrementCounter => {
                 self.b.update_counter(resource, method == Method::IncrementCounter)

@@ -105,27 +105,30 @@ impl Lower<'_> {
             modifiers |= Modifiers::CENTROID;
         }
         require!(scalar != Scalar::Double, item.at, "a double cannot be an input or an output of the shader");
-        let (index, signatures) = (semantic.index, &self.varyings.signatures);
-        let is_same = |other: &Varying| {
-            (other.bank, other.stream, other.semantic.index) == (bank, stream, index)
-                && names[other.semantic.name].eq_ignore_ascii_case(text)
+        let (index, is_d3d9) = (semantic.index, self.settings.is_d3d9());
+        let meaning = if is_d3d9 {
+            Some(Meaning::PLAIN)
+        } else {
+            Meaning::of(text, index, bank, self.settings, self.b.entry().domain)
         };
-        if let Some(known) = signatures.varyings.iter().position(is_same) {
-            let other = &signatures.varyings[known];
-            let is_alike = other.width == width && other.scalar.is_float() == scalar.is_float();
-            if item.is_written || !(is_alike || self.settings.is_d3d9() || !other.has_register()) {
-                return Err(fault!(at, "the semantic {text}{index} is used twice")
-                    .with_note(other.semantic.at, "the first use is here"));
-            }
+        // An old name and a new one may be read side by side, but not both be written.
+        let written_name = meaning.and_then(|meaning| meaning.renamed).unwrap_or(text);
+        let is_same = |other: &Varying| {
+            let is_alias = item.is_written && other.name(names).eq_ignore_ascii_case(written_name);
+            (other.bank, other.stream, other.semantic.index) == (bank, stream, index)
+                && (is_alias || names[other.semantic.name].eq_ignore_ascii_case(text))
+        };
+        if let Some(known) = self.varyings.signatures.varyings.iter().position(is_same) {
             let other = &mut self.varyings.signatures.varyings[known];
+            let is_alike = other.width == width && other.scalar.is_float() == scalar.is_float();
+            if item.is_written || !(is_alike || is_d3d9 || !other.has_register()) {
+                let fault = fault!(at, "the semantic {text}{index} is used twice");
+                return Err(fault.with_note(other.semantic.at, "the first use is here"));
+            }
             other.width = other.width.max(width);
             return Ok(known);
         }
 
-        let meaning = match self.settings.is_d3d9() {
-            true => Some(Meaning::PLAIN),
-            false => Meaning::of(text, index, bank, self.settings, self.b.entry().domain),
-        };
         let is_scalar = ["fog", "psize", "depth", "sv_depth"].iter().any(|name| name.eq_ignore_ascii_case(text));
         let is_whole = !(self.settings.is_d3d9()
             && item.is_written

@@ -248,7 +248,7 @@ impl Parser<'_> {
         require!(packoffset.is_none(), at, "a function cannot have a packoffset");
 
         // Until its body is known, it may do anything.
-        let effects = Effects::MEMORY | Effects::LOOP;
+        let effects = Effects::MEMORY | Effects::EARLY_CALL;
         let function = Function { name, at, result, modifiers, semantic, parameters, attributes, body: None, effects };
         let is_defined = self.peek().is("{");
         let id = self.check.function(function, is_defined)?;

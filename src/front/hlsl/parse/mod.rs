@@ -40,6 +40,7 @@ pub(super) fn parse(
     while parser.peek().kind != Kind::End {
         parser.recovering(Parser::global)?;
     }
+    parser.check.settle_early_calls()?;
     Ok(parser.check.program)
 }
 
@@ -128,12 +129,16 @@ impl Parser<'_> {
         Ok(items)
     }
 
+    fn error_count(&self) -> usize {
+        self.check.diagnostics.iter().filter(|diagnostic| diagnostic.kind.is_some()).count()
+    }
+
     /// Parses a statement or a declaration. If it is wrong, notes that and moves past it.
     fn recovering(&mut self, parse: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let start = self.cursor;
         let Err(error) = parse(self) else { return Ok(()) };
-        let errors = self.check.diagnostics.iter().filter(|other| other.kind.is_some()).count();
-        if error.kind == Some(ErrorKind::Limit) || errors + 1 >= limits::DIAGNOSTICS || self.peek().kind == Kind::End {
+        let is_last = self.error_count() + 1 >= limits::DIAGNOSTICS || self.peek().kind == Kind::End;
+        if error.kind == Some(ErrorKind::Limit) || is_last {
             return Err(error);
         }
         self.check.diagnostics.push(*error);

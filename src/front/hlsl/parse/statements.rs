@@ -160,7 +160,7 @@ impl Parser<'_> {
         found.has_continue = std::mem::replace(&mut self.enclosing, outer) == Enclosing::Loop { has_continue: true };
         found.region = parsed?.1;
         found.condition = found.condition.map(|condition| self.check.condition(condition)).transpose()?;
-        self.check.effects |= Effects::LOOP;
+
         Ok(Statement::Loop(Box::new(found)))
     }
 
@@ -210,18 +210,17 @@ impl Parser<'_> {
                 case.is_default |= value.is_none();
                 self.expect(":")?;
             }
-            let errors = self.check.diagnostics.len();
+            let errors = self.error_count();
             while !is_label(self) && !self.peek().is("}") {
                 self.recovering(|this| this.statement(&mut case.body))?;
             }
-            require!(
-                leaves(&self.check.program, &case.body) || self.check.diagnostics.len() > errors,
-                at,
-                "this case must end in break or return"
-            );
+            let ends = leaves(&self.check.program, &case.body) || self.error_count() > errors;
+            require!(ends, at, "this case must end in break or return");
             // Later cases see these variables without having passed their declarations.
             for statement in &case.body {
-                if let Statement::Declare(variable) = statement {
+                if let Statement::Declare(variable) = *statement
+                    && !self.check.program.is_constant(variable)
+                {
                     self.check.program.variables[variable.0 as usize].is_assigned = true;
                 }
             }

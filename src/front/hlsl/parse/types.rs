@@ -185,7 +185,7 @@ impl Parser<'_> {
         let fits = match (kind, element) {
             _ if size.has_objects || element.is_void() => false,
             (Typed(..), Type::Numeric(numeric)) => numeric.count() * numeric.scalar.bytes() <= 16,
-            (Typed(..), Type::Struct(_)) => (1..=4).contains(&size.components),
+            (Typed(..), Type::Struct(_)) => (1..=4).contains(&size.components) && !size.has_doubles,
             (Typed(..), _) => false,
             (ConstantBuffer | TextureBuffer, _) => matches!(element, Type::Struct(_)),
             _ => true,

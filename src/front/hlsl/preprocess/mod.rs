@@ -220,12 +220,16 @@ impl Preprocessor<'_> {
             [open, name @ .., close] if open.is("<") && close.is(">") => self.spell(name),
             _ => fail!(at, "expected a file name in quotes or angle brackets"),
         };
-        let depth = self.readers.len().saturating_sub(self.options.defines.len());
+        let depth = self.readers.len();
         require!(depth <= limits::INCLUDE_DEPTH, Limit: at, "includes nest more than {} deep", limits::INCLUDE_DEPTH);
         require!(self.sources.files.len() <= limits::INCLUDES, Limit: at, "more than {} includes", limits::INCLUDES);
 
         // As in FXC: beside each open file, the innermost first, and then in the include folders.
-        let open_files = self.readers.iter().rev().filter(|reader| reader.file != 0 || self.options.path.is_some());
+        let open_files = self.readers.iter().rev().filter(|reader| match reader.file {
+            0 => self.options.path.is_some(),
+            // The defines come next, and lie in no folder.
+            file => file > self.options.defines.len(),
+        });
         let folders = open_files.filter_map(|reader| self.sources.files[reader.file].path.parent());
         let mut folders = folders.chain(self.options.include_dirs.iter().map(PathBuf::as_path));
         let relative = name.replace('\\', "/");

@@ -198,7 +198,7 @@ pub(crate) struct Size {
     /// By [`Set`].
     pub slots: [u32; 4],
     pub has_objects: bool,
-    has_doubles: bool,
+    pub has_doubles: bool,
     depth: u8,
 }
 
