@@ -99,3 +99,29 @@ fn a_flood_of_errors_is_cut_short() {
     let error = try_compile("ps_4_0", &"what is this;\n".repeat(1000)).unwrap_err();
     assert_eq!(error.message().matches(": error: ").count(), 20);
 }
+
+#[test]
+fn what_is_repeated_at_each_use_meets_a_limit() {
+    let pastes = format!("#define NOTHING {}", "## ".repeat(100_000));
+    assert_over_limit("ps_4_0", shader(&pastes, &"NOTHING ".repeat(100_000)), "macros expand to more than");
+
+    let defaults = lines(1000, |next, _| format!("float p{next} = 0,"));
+    let function = format!("void f({defaults} float last = 0) {{}}");
+    assert_over_limit("ps_4_0", shader(&function, &"f();".repeat(10_000)), "the source handles more than");
+
+    let outputs = lines(1000, |next, _| format!("inout float4 p{next}[65536],"));
+    let function = format!("static float4 all[65536]; void f({outputs} float last) {{}}");
+    assert_over_limit("ps_3_0", shader(&function, &format!("f({} 0)", "all,".repeat(1000))), "inlined and unrolled");
+
+    let long = "n".repeat(1000);
+    let structs = lines(17, |next, previous| format!("struct {long}{next} {{ {long}{previous} {long}a, {long}b; }};"));
+    let buffer = format!("struct {long}0 {{ float a; }};\n{structs} tbuffer all {{ {long}17 tree; float used; }}");
+    assert_over_limit("ps_4_0", shader(&buffer, "return used"), "too many members");
+}
+
+#[test]
+fn long_code_meets_a_limit() {
+    assert_over_limit("ps_4_0", ";".repeat(3 << 20), "more than 2097152 tokens");
+    let divisions = "int n = v; [unroll(40000)] for (;;) n = 5 / n; return n";
+    assert_over_limit("ps_4_0", shader("", divisions), "more than 262144 instructions");
+}

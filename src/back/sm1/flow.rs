@@ -3,6 +3,8 @@
 //! Only loops, and large branches in the profiles that have them, become flow instructions. A phi is a variable that
 //! each edge writes.
 
+use std::ops::Range;
+
 use super::code::{Operand, Place, Step, mask_of};
 use super::math::Truth;
 use super::select::Selector;
@@ -39,6 +41,8 @@ struct Group {
 #[derive(Clone, Default)]
 struct Join {
     groups: Vec<Group>,
+    /// The temporaries of the groups.
+    temps: Range<usize>,
     edges: usize,
 }
 
@@ -146,6 +150,7 @@ impl Selector<'_> {
             };
             sources(a).zip(sources(b)).all(same)
         };
+        let first = self.code.variable.len();
         let groups = phis.chunk_by(alike).flat_map(|run| run.chunks(4)).map(|phis| {
             let variable = self.variable(phis.len());
             for (i, phi) in phis.iter().enumerate() {
@@ -153,7 +158,7 @@ impl Selector<'_> {
             }
             Group { phis: phis.to_vec(), variable }
         });
-        Join { groups: groups.collect(), edges: 0 }
+        Join { groups: groups.collect(), temps: first..self.code.variable.len(), edges: 0 }
     }
 
     /// Takes the next edge into `join`. Unless `guarded`, a later edge overwrites it where this one does not count.
@@ -167,7 +172,7 @@ impl Selector<'_> {
             let value = self.join(&parts);
             // One phi may feed another of the same join, so all are read before any is written.
             let is_phi =
-                value.place != variable.place && join.groups.iter().any(|group| group.variable.place == value.place);
+                value.place != variable.place && matches!(value.place, Place::Temp(temp) if join.temps.contains(&temp));
             values.push(if is_phi { self.apply(Opcode::Mov, [value]) } else { value });
         }
         for (group, value) in join.groups.iter().zip(values) {

@@ -1,5 +1,8 @@
 //! Control flow. A phi is a temp that is taken where its region opens, and written on each edge.
 
+use std::collections::BTreeSet;
+
+use super::temps::component;
 use super::{Line, Words, Writer};
 use crate::Stage;
 use crate::error::{Result, ensure, error};
@@ -63,9 +66,10 @@ impl Writer<'_> {
             to.extend(words);
         }
         // The moves happen at once, so a phi that is also an input is set aside first.
+        let place = |word: &Operand| (word.words[0], component(word));
+        let written: BTreeSet<_> = to.iter().map(place).collect();
         for (own, word) in to.iter().zip(&mut from) {
-            let place = Operand { negate: false, absolute: false, ..*word };
-            if word.file == File::Temp && place != *own && to.contains(&place) {
+            if word.file == File::Temp && place(word) != place(own) && written.contains(&place(word)) {
                 *word = self.gathered(&[*word])[0];
             }
         }

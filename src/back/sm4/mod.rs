@@ -24,6 +24,9 @@ use crate::format::container::signature::Element;
 use crate::format::sm4::{Instruction, Opcode, Operand, Program};
 use crate::ir::{Effect, Module, Op, Scalar, Value};
 
+/// Direct3D sets no limit, but memory does.
+const MAX_INSTRUCTIONS: usize = 1 << 18;
+
 /// Where the 32-bit parts of a value are. A double has two.
 type Words = Vec<Operand>;
 
@@ -132,6 +135,11 @@ impl Writer<'_> {
                 ensure!(is_portable, Internal, "a hull shader's patch constants depend on its control point code");
                 self.now = at;
                 self.instruction(at)?;
+                ensure!(
+                    self.lines.len() <= MAX_INSTRUCTIONS,
+                    Limit,
+                    "the shader has more than {MAX_INSTRUCTIONS} instructions"
+                );
             }
         }
         if self.lines.last().is_none_or(|line| line.instruction.opcode != Opcode::Ret) {

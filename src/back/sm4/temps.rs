@@ -96,12 +96,14 @@ impl Writer<'_> {
     /// Moves each word of `from` to its word of `to`, in as few instructions as their registers allow.
     pub(super) fn copy(&mut self, to: &[Operand], from: &[Operand]) {
         let mut pairs: Vec<_> = to.iter().copied().zip(from.iter().copied()).filter(|(to, from)| to != from).collect();
-        pairs.sort_by_key(|(to, _)| component(to));
-        while let Some(&(first_to, first_from)) = pairs.first() {
-            let group = pairs.extract_if(.., |(to, from)| go_together(to, &first_to) && go_together(from, &first_from));
-            let (to, from): (Words, Words) = group.unzip();
-            let to = destination(&to);
-            self.emit(Opcode::Mov, &[to, swizzled(&from, to.select.mask())]);
+        pairs.sort_by_key(|(to, _)| (to.words, component(to)));
+        for register in pairs.chunk_by(|(a, _), (b, _)| go_together(a, b)) {
+            let mut left = register.to_vec();
+            while let Some(&(_, first)) = left.first() {
+                let (to, from): (Words, Words) = left.extract_if(.., |(_, from)| go_together(from, &first)).unzip();
+                let to = destination(&to);
+                self.emit(Opcode::Mov, &[to, swizzled(&from, to.select.mask())]);
+            }
         }
     }
 

@@ -11,7 +11,9 @@ pub(super) const STRING_BYTES: usize = 64 << 10;
 pub(super) const NAMESPACE_BYTES: usize = 128;
 pub(super) const INCLUDE_DEPTH: usize = 64;
 pub(super) const INCLUDES: usize = 10_000;
-/// Tokens that macros produce, and bytes that `#` and `##` produce.
+/// Tokens after preprocessing.
+pub(super) const TOKENS: usize = 2 << 20;
+/// Tokens that macros read and produce, and bytes that `#` and `##` produce.
 pub(super) const EXPANSION: usize = 4 << 20;
 /// Expressions, statements, types, macro arguments and calls inside one another.
 pub(super) const NESTING: u32 = 2_000;

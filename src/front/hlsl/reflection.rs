@@ -48,9 +48,14 @@ impl Reflector<'_> {
 
     /// Types are written out in full at each use, so a short source can make a long table.
     fn spend(&mut self, ty: Type, id: VariableId) -> Result<()> {
-        self.work += 16 * self.program.types.size(self.program.types.innermost(ty).0).leaves as usize;
-        require!(self.work <= limits::WORK, Limit: self.program[id].at, "the uniforms have too many members");
-        Ok(())
+        let (program, (inner, _)) = (self.program, self.program.types.innermost(ty));
+        self.work += 8 + program.spell(inner).len() / 8;
+        require!(self.work <= limits::WORK, Limit: program[id].at, "the uniforms have too many members");
+        let Type::Struct(structure) = inner else { return Ok(()) };
+        program.types[structure].fields.iter().try_for_each(|field| {
+            self.work += program.names[field.name].len() / 8;
+            self.spend(field.ty, id)
+        })
     }
 
     /// A uniform's default value as its buffer would hold it, if it has one that can be computed.

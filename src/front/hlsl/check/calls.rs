@@ -82,6 +82,7 @@ impl Checker<'_> {
 
     /// What the conversions for a call would lose; `None` if there are none that work.
     fn call_cost(&mut self, function: FunctionId, arguments: &[ExprId], at: Position) -> Result<Option<[u32; 5]>> {
+        self.spend(self.program[function].parameters.len(), at)?;
         let parameters = &self.program[function].parameters;
         let has_default = |&parameter: &VariableId| self.program[parameter].initializer.is_some();
         if !parameters.get(arguments.len()..).is_some_and(|rest| rest.iter().all(has_default)) {

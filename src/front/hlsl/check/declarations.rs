@@ -232,8 +232,16 @@ impl Checker<'_> {
         })
     }
 
-    /// The overloads of `name`, for an effect's `compile`.
-    pub(in crate::front::hlsl) fn overloads(&self, name: Name) -> &[FunctionId] {
-        self.scopes.functions(self.resolve(name))
+    /// Whether an effect's `compile` can give some function of this name `given` uniforms.
+    pub(in crate::front::hlsl) fn takes_uniforms(&mut self, name: Name, given: usize, at: Position) -> Result<bool> {
+        let (program, overloads) = (&self.program, self.scopes.functions(self.resolve(name)));
+        let fits = overloads.iter().any(|&function| {
+            let parameters = program[function].parameters.iter().map(|&parameter| &program[parameter]);
+            let uniforms = parameters.filter(|parameter| parameter.modifiers.has(Modifiers::UNIFORM));
+            let required = uniforms.clone().filter(|uniform| uniform.initializer.is_none()).count();
+            (required..=uniforms.count()).contains(&given)
+        });
+        let work = overloads.iter().map(|&function| program[function].parameters.len()).sum();
+        self.spend(work, at).map(|()| fits)
     }
 }

@@ -75,6 +75,7 @@ impl Lower<'_> {
             }
             let place = self.target(argument)?;
             if modifiers.has(Modifiers::IN) {
+                self.spend(self.count(ty))?;
                 self.load(&place)?;
                 self.convert(place.ty, program[argument].ty);
                 self.convert(program[argument].ty, ty);

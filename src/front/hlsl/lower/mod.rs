@@ -153,7 +153,8 @@ impl<'a> Lower<'a> {
         *self.work += scalars;
         let most = limits::WORK;
         require!(*self.work <= most, Limit: self.at, "inlined and unrolled, the shader handles more than {most} scalars");
-        Ok(())
+        // The builder goes on past its own limits, and one statement can be very long.
+        self.check_builder()
     }
 
     /// Runs `lower` one level deeper.

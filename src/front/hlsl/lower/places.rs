@@ -135,6 +135,7 @@ impl Lower<'_> {
                 Binding::Memory(self.shared_memory(variable.ty)?)
             }
             Binding::Unbound if self.needs_memory(id) => {
+                self.spend(count)?;
                 Binding::Memory(self.new_array(variable.ty, ir::Storage::Local))
             }
             Binding::Unbound if variable.is_assigned => Binding::Variables(self.b.variables(count)),

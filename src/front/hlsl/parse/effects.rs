@@ -6,7 +6,7 @@ use crate::front::hlsl::lexer::Kind;
 use crate::front::hlsl::names::{Name, word};
 use crate::front::hlsl::profile::Profile;
 use crate::front::hlsl::source::{Result, fail, require};
-use crate::front::hlsl::tree::{ExprId, ExprKind, Modifiers};
+use crate::front::hlsl::tree::{ExprId, ExprKind};
 use crate::front::hlsl::types::{ObjectKind, Type};
 
 /// The calls that a state block can make, and how many arguments they take.
@@ -166,13 +166,8 @@ impl Parser<'_> {
         }
         let (at, name) = (self.at(), self.word()?);
         self.expect("(")?;
-        let (given, program) = (self.nested(Self::arguments)?.len(), &self.check.program);
-        let fits = self.check.overloads(name).iter().any(|&function| {
-            let uniforms =
-                program[function].parameters.iter().filter(|&&it| program[it].modifiers.has(Modifiers::UNIFORM));
-            (uniforms.clone().filter(|&&it| program[it].initializer.is_none()).count()..=uniforms.count())
-                .contains(&given)
-        });
+        let given = self.nested(Self::arguments)?.len();
+        let fits = self.check.takes_uniforms(name, given, at)?;
         require!(fits, at, "no function '{}' has {given} uniform parameters", self.check.text(name));
         Ok(ObjectKind::Effect(kind))
     }

@@ -1,5 +1,6 @@
 //! Defining and expanding macros.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Preprocessor;
@@ -12,7 +13,8 @@ use crate::front::hlsl::source::{Position, Result, fail, require, warn};
 pub(super) struct Macro {
     /// `None` for a macro that takes no parentheses.
     parameters: Option<Rc<[Name]>>,
-    body: Rc<[Token]>,
+    /// Each token, with the number of the parameter that it names.
+    body: Rc<[(Token, Option<u16>)]>,
     is_expanding: bool,
 }
 
@@ -22,7 +24,7 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn define(&mut self, name: Name, line: &[Token]) -> Result<()> {
-        let (mut parameters, mut body) = (None, line);
+        let (mut parameters, mut body): (Option<Rc<[Name]>>, _) = (None, line);
         if let Some(open) = line.first().filter(|token| token.is("(") && !token.follows_space) {
             let Some(close) = line.iter().position(|token| token.is(")")) else {
                 fail!(open.at, "this parameter list is never closed");
@@ -35,8 +37,12 @@ impl Preprocessor<'_> {
             });
             (parameters, body) = (Some(list.collect::<Result<_>>()?), &line[close + 1..]);
         }
+        let numbered = parameters.iter().flat_map(|names| names.iter().enumerate().rev());
+        let numbers: BTreeMap<_, _> = numbered.map(|(number, name)| (name.index(), number as u16)).collect();
+        let parameter = |token: &Token| numbers.get(&token.word()?.index()).copied();
+        let body = body.iter().map(|token| (*token, parameter(token))).collect();
         self.macros.resize(self.names.len(), None);
-        self.macros[name.index()] = Some(Macro { parameters, body: body.into(), is_expanding: false });
+        self.macros[name.index()] = Some(Macro { parameters, body, is_expanding: false });
         Ok(())
     }
 
@@ -89,7 +95,7 @@ impl Preprocessor<'_> {
                 let Some(given) = self.arguments(name, parameters, token.at)? else { return Ok(token) };
                 arguments = given;
             }
-            let mut replacement = self.substitute(&body, parameters.as_deref().unwrap_or(&[]), &arguments, token.at)?;
+            let mut replacement = self.substitute(&body, &arguments, token.at)?;
             if let Some(first) = replacement.first_mut() {
                 first.follows_space = token.follows_space;
             }
@@ -167,21 +173,18 @@ impl Preprocessor<'_> {
 
     fn substitute(
         &mut self,
-        body: &[Token],
-        names: &[Name],
+        body: &[(Token, Option<u16>)],
         arguments: &[Vec<Token>],
         at: Position,
     ) -> Result<Vec<Token>> {
-        let argument = |index: usize| {
-            let word = body.get(index)?.word()?;
-            names.iter().position(|&name| name == word).map(|position| &arguments[position])
-        };
+        self.charge(body.len(), at)?;
+        let argument = |index: usize| Some(&arguments[usize::from(body.get(index)?.1?)]);
         let mut output: Vec<Token> = Vec::with_capacity(body.len());
         // Where the tokens start that a `##` would paste onto.
         let mut operand = 0;
         let mut is_pasting = false;
         let mut index = 0;
-        while let Some(&token) = body.get(index) {
+        while let Some(&(token, _)) = body.get(index) {
             index += 1;
             if token.is("##") {
                 is_pasting = true;
@@ -189,7 +192,7 @@ impl Preprocessor<'_> {
             }
             let start = output.len();
             match (argument(index - 1), argument(index).filter(|_| token.is("#"))) {
-                (Some(tokens), _) if is_pasting || body.get(index).is_some_and(|next| next.is("##")) => {
+                (Some(tokens), _) if is_pasting || body.get(index).is_some_and(|(next, _)| next.is("##")) => {
                     output.extend(tokens);
                 }
                 (Some(tokens), _) => output.extend(self.expand_all(tokens, at)?),
@@ -201,7 +204,7 @@ impl Preprocessor<'_> {
                 }
                 (None, None) => output.push(Token { at, ..token }),
             }
-            self.charge(1 + output.len() - start, at)?;
+            self.charge(output.len() - start, at)?;
             if let Some(first) = output.get_mut(start) {
                 first.follows_space = token.follows_space;
             }

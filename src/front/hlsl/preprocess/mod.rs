@@ -80,9 +80,10 @@ pub(super) fn preprocess(
         preprocessor.open("<define>".into(), format!("#define {name} {value}").as_bytes(), Position(0))?;
     }
 
-    let mut tokens = Vec::with_capacity(source.len() / 3);
+    let mut tokens = Vec::with_capacity((source.len() / 3).min(limits::TOKENS));
     loop {
         let token = preprocessor.next_expanded()?;
+        require!(tokens.len() < limits::TOKENS, Limit: token.at, "the source has more than {} tokens", limits::TOKENS);
         tokens.push(Token { major: preprocessor.major, ..token });
         if token.kind == Kind::End {
             return Ok(tokens);
