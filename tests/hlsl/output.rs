@@ -97,3 +97,11 @@ fn a_geometry_shader_declares_the_size_of_its_patch() {
     let error = dxlate::translate(&compile("gs_5_0", source), &Options::default()).unwrap_err();
     assert!(error.message().contains("takes patches of 5 points"), "{error}");
 }
+
+#[test]
+fn a_narrow_position_writes_only_its_own_components() {
+    let shader = compile("vs_5_0", "float3 main(float3 p : P) : SV_Position { return p; }");
+    let listing = dxlate::disassemble(&shader).unwrap();
+    assert!(listing.contains("dcl_output_siv o0.xyz, position"), "{listing}");
+    dxlate::translate(&shader, &Options::default()).unwrap();
+}

@@ -258,19 +258,23 @@ impl Lower<'_> {
     pub(super) fn store_varyings(&mut self, slots: &[Slot], start: usize, vertex: Value) {
         for slot in slots {
             let (port, copy) = self.varyings.ports[slot.varying];
-            let lanes: [Lane; 4] = std::array::from_fn(|index| match index < slot.width.into() {
-                true => self.stack[start + slot.first as usize + index * slot.step as usize],
-                false => Lane::ZERO,
-            });
-            let ty = self.b.port(port).ty;
-            let value = self.b.gather(&lanes[..ty.width()], ir_scalar(slot.scalar));
-            let value = if ty.scalar().is_float() { value } else { self.storable(value) };
-            let value = self.convert_value(
-                value,
-                slot.scalar,
-                if ty.scalar().is_float() { Scalar::Float } else { Scalar::Uint },
-            );
-            [port].into_iter().chain(copy).for_each(|port| self.b.store_port(port, vertex, value));
+            let (width, ty) = (usize::from(slot.width), self.b.port(port).ty);
+            let first = start + slot.first as usize;
+            let lanes: [Lane; 4] =
+                std::array::from_fn(|index| self.stack[first + index.min(width - 1) * slot.step as usize]);
+            let value = self.b.gather(&lanes[..width], ir_scalar(slot.scalar));
+            let (value, to) =
+                if ty.scalar().is_float() { (value, Scalar::Float) } else { (self.storable(value), Scalar::Uint) };
+            let value = self.convert_value(value, slot.scalar, to);
+            if width == ty.width() {
+                [port].into_iter().chain(copy).for_each(|port| self.b.store_port(port, vertex, value));
+                continue;
+            }
+            // A position may be declared with fewer components than its port has.
+            for component in 0..width {
+                let part = self.b.extract(value, component);
+                self.b.store_port_component(port, vertex, component, part);
+            }
         }
     }
 }
