@@ -34,10 +34,8 @@ pub(super) fn allocate(code: &Code, profile: &Profile) -> Result<Vec<Instruction
         let (register, mask) = places
             .find(|&(register, mask)| components(mask).all(|i| Some(busy_until[register][i]) <= temp.first))
             .ok_or_else(|| {
-                error!(
-                    Limit,
-                    "the shader needs more than the {} temporary registers of {}", profile.temps, profile.version
-                )
+                let Profile { temps, version, .. } = profile;
+                error!(Limit, "the shader needs more than the {temps} temporary registers of {version}")
             })?;
         components(mask).for_each(|i| busy_until[register][i] = temp.last);
         (temp.register, temp.moved) = (register as u16, movable.then_some(mask.trailing_zeros() as u8));

@@ -158,11 +158,9 @@ impl Step {
     pub fn lanes_used(&self, i: usize) -> u8 {
         match (self.opcode, i) {
             _ if self.shape() == Shape::Parallel => self.mask,
-
             (Opcode::Dp3, _) => mask_of(3),
             (Opcode::Dp4 | Opcode::TexKill, _) | (Opcode::SinCos, 1 | 2) => ALL,
-
-            (Opcode::TexLd | Opcode::TexLdl | Opcode::TexLdd, _) => self.coordinates,
+            _ if self.samples() => self.coordinates,
             _ => 1,
         }
     }

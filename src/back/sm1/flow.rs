@@ -8,10 +8,10 @@ use std::ops::Range;
 use super::code::{Operand, Place, Step, mask_of};
 use super::math::Truth;
 use super::select::Selector;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, ensure};
 use crate::format::sm1::ctab::RegisterSet;
 use crate::format::sm1::{Dst, File, Instruction, Opcode, Reg, Test};
-use crate::ir::{Effect, Inst, Lane, Op, Scalar, Value};
+use crate::ir::{Effect, Inst, Lane, Level, Op, Scalar, Value};
 
 /// The most that one `rep` can run.
 const ITERATIONS: u32 = 255;
@@ -73,7 +73,7 @@ impl Selector<'_> {
         match inst.op {
             Op::Else => self.begin_else(),
             Op::End => self.end(),
-            Op::Break | Op::Continue | Op::Return => self.jump(inst.op)?,
+            Op::Break => self.leave(),
             _ => self.begin(at, inst)?,
         }
         Ok(())
@@ -93,18 +93,16 @@ impl Selector<'_> {
         self.code.steps.push(Step::new(Opcode::Mov, variable.place, mask, &[value]));
     }
 
-    pub fn discard(&mut self, condition: Value) -> Result<()> {
-        ensure!(self.profile.version.pixel, Unsupported, "only a pixel shader can discard");
+    pub fn discard(&mut self, condition: Value) {
         let inst = self.module[condition];
         let truth = self.values[if inst.op == Op::Any { inst.args[0] } else { condition }.index()];
         let negative = match self.both(self.flow.active, truth) {
             Active::Where(truth) if truth.sign().1 => truth.sign().0,
             Active::Where(truth) => -truth.number,
-            _ => return Ok(()),
+            _ => return,
         };
         let tested = self.whole_copy(negative);
         self.code.steps.push(Step::new(Opcode::TexKill, Place::None, 0, &[tested]));
-        Ok(())
     }
 
     fn both(&mut self, active: Active, truth: Truth) -> Active {
@@ -188,11 +186,13 @@ impl Selector<'_> {
             return false;
         }
         let body = (at..self.module.end_of(at)).filter(|&at| self.live[at]).map(|at| &self.module.insts[at]);
-        let needs_quad =
-            |inst: &Inst| inst.op.effect() == Effect::Derivative && !(inst.op == Op::Sample && inst.imm >= 2);
+        let needs_quad = |inst: &Inst| match inst.op {
+            Op::Sample => matches!(self.module.sample(inst).level, Level::Implicit | Level::Bias(_)),
+            op => op.effect() == Effect::Derivative,
+        };
         let mut size = 0;
         for inst in body {
-            if needs_quad(inst) || matches!(inst.op, Op::Break | Op::Continue | Op::Return) {
+            if needs_quad(inst) || inst.op == Op::Break {
                 return false;
             }
             size += usize::from(!matches!(
@@ -226,7 +226,7 @@ impl Selector<'_> {
 
     fn begin_loop(&mut self, at: usize, region: &mut Region) -> Result<()> {
         let version = self.profile.version;
-        ensure!(self.profile.branches, Unsupported, "{version} has no loops, and this one cannot be unrolled");
+
         let depth = self.flow.regions.iter().filter(|region| region.opener.op == Op::Loop).count();
         ensure!(depth < MAX_LOOP_DEPTH, Limit, "{version} nests at most {MAX_LOOP_DEPTH} loops");
         if self.flow.counter.is_none() {
@@ -292,25 +292,17 @@ impl Selector<'_> {
         };
     }
 
-    fn jump(&mut self, op: Op) -> Result<()> {
-        let is_target = |region: &Region| region.opener.op == Op::Loop || op == Op::Break && region.opener.op != Op::If;
+    /// A `break`.
+    fn leave(&mut self) {
         let mut regions = std::mem::take(&mut self.flow.regions);
-        let target = regions.iter().rposition(is_target);
-        let mut flattened = true;
-        match (op, target.map(|target| &mut regions[target])) {
-            (Op::Break, Some(region)) => {
-                self.arrive(region);
-                flattened = !region.real;
-                if region.real {
-                    self.test_step(Opcode::BreakC, self.flow.active);
-                }
+        if let Some(target) = regions.iter().rposition(|region| region.opener.op != Op::If) {
+            self.arrive(&mut regions[target]);
+            if regions[target].real {
+                self.test_step(Opcode::BreakC, self.flow.active);
+            } else {
+                regions[target + 1..].iter_mut().for_each(|region| region.escaped = true);
             }
-            (Op::Continue, Some(region)) => self.take_edge(&mut region.top, true),
-            (_, Some(_)) => bail!(Unsupported, "{} cannot return from inside a loop", self.profile.version),
-            (_, None) => {}
         }
-        regions[target.map_or(0, |target| target + 1)..].iter_mut().for_each(|region| region.escaped |= flattened);
         (self.flow.regions, self.flow.active) = (regions, Active::Never);
-        Ok(())
     }
 }

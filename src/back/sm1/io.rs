@@ -1,11 +1,11 @@
 //! Gives each port its register and its declaration.
 
 use super::code::{ALL, Operand, mask_of};
-use super::math::Truth;
+
 use super::select::Selector;
 use crate::error::{Result, ensure, error};
-use crate::format::sm1::{Dst, File, Instruction, Opcode, Reg, Test};
-use crate::ir::{Inst, Op, Port, Sampling, Scalar};
+use crate::format::sm1::{Dst, File, Instruction, Opcode, Reg};
+use crate::ir::{Inst, Op, Port, Sampling};
 use crate::options::{Semantic, Usage};
 
 #[derive(Default)]
@@ -106,19 +106,17 @@ impl Selector<'_> {
         Ok(Operand::register(reg, width))
     }
 
-    pub fn load_input(&mut self, inst: &Inst) -> Result<Truth> {
+    pub fn load_input(&mut self, inst: &Inst) -> Operand {
         let (operand, one) = (self.ports.operands[inst.imm as usize], Operand::from(1.0));
         let is = |reg| operand.place == Operand::register(reg, 1).place;
-        Ok(match inst.ty.scalar() {
-            Scalar::Bool if is(Reg::FACE) => self.compare(Test::Ge, operand, 0.0.into()),
-            Scalar::Bool => self.compare(Test::Ne, operand, 0.0.into()),
+        if is(Reg::FACE) {
             // Only the sign of vFace has a meaning, and only `cmp` and `if` may read it.
-            _ if is(Reg::FACE) => self.apply(Opcode::Cmp, [operand, one, -one]).into(),
-            _ if is(Reg::PIXEL) && inst.ty.width() > 2 => {
-                self.join(&[operand.splat(0), operand.splat(1), 0.0.into()]).into()
-            }
-            _ => operand.into(),
-        })
+            self.apply(Opcode::Cmp, [operand, one, -one])
+        } else if is(Reg::PIXEL) && inst.ty.width() > 2 {
+            self.join(&[operand.splat(0), operand.splat(1), 0.0.into()])
+        } else {
+            operand
+        }
     }
 
     fn declare_output(&mut self, port: &Port) -> Result<Operand> {
@@ -149,8 +147,8 @@ impl Selector<'_> {
     }
 
     pub fn store_output(&mut self, inst: &Inst) {
-        let [_, value, component, _] = inst.args;
-        let mask = self.module.constant(component).map_or(mask_of(self.module[value].ty.width()), |i| 1 << (i & 3));
+        let value = inst.args[1];
+        let mask = mask_of(self.module[value].ty.width());
         self.assign(self.ports.operands[inst.imm as usize], mask, self.operand(value));
     }
 

@@ -2,7 +2,7 @@
 
 use super::code::{ALL, Code, IDENTITY, Operand, Place, Step, components};
 use super::profile::Profile;
-use crate::error::{Result, error};
+use crate::error::{Result, bail};
 use crate::format::sm1::ctab::{ConstantTable, RegisterSet};
 use crate::format::sm1::{Dst, File, Instruction, Opcode, Reg};
 
@@ -20,10 +20,8 @@ pub(super) fn place(code: &mut Code, profile: &Profile, table: &ConstantTable) -
         let literals = (0..4).filter(|&i| step.src[i].numbers().is_some()).fold(0, |mask, i| mask | 1 << i);
         // An instruction reads one constant register for nothing, so its literals share one where they can.
         if literals != 0 && !pool.add(step, literals) && !components(literals).all(|i| pool.add(step, 1 << i)) {
-            return Err(error!(
-                Limit,
-                "the shader needs more than the {} constant registers of {}", profile.constants, profile.version
-            ));
+            let Profile { constants, version, .. } = profile;
+            bail!(Limit, "the shader needs more than the {constants} constant registers of {version}");
         }
     }
     let define = |(row, &reg): (&Row, _)| Instruction {

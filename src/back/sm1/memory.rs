@@ -79,13 +79,7 @@ impl Selector<'_> {
         };
         let is_plain = [sample.compare, sample.offset, sample.min_lod].iter().all(|operand| !operand.is_some());
         ensure!(is_plain, Unsupported, "{version} samples without comparison, offset or clamp");
-        let element = self.module[sample.texture].args[0];
-        let element = if element.is_some() { self.module.constant(element) } else { Some(0) };
-        let index =
-            element.ok_or_else(|| error!(Unsupported, "{version} cannot index samplers by a computed value"))?;
-        let index = index + u64::from(texture.register.index);
-        ensure!(index < 16, Limit, "{version} has no sampler s{index}");
-        let reg = Reg::new(File::Sampler, index as u16);
+        let reg = Reg::new(File::Sampler, texture.register.index as u16);
         if !self.ports.declarations.iter().any(|declaration| declaration.dst.reg == reg) {
             self.ports.declarations.push(Instruction::declare_sampler(Dst::new(reg, ALL), dimension));
         }

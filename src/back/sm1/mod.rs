@@ -3,8 +3,9 @@
 //! These machines have only floats, so an integer is a float with a whole value and a `bool` is 0 or 1. [`select`]
 //! makes [`code::Step`]s on as many temporaries as it likes, and the passes in [`write`] fit them to the profile.
 //!
-//! The front end reads `c#`, `i#` and `b#` as float rows of one buffer, and `s#` as the texture `t#`, names every port by its
-//! semantic, and marks with an `imm` of 1 an `FToS` whose operand is already whole. It leaves no arrays and no switches.
+//! The front end reads `c#`, `i#` and `b#` as float rows of one buffer and `s#` as the texture `t#`, and has checked that
+//! they fit. It names every port by its semantic. It leaves no arrays, no switches, no `Continue`, no `Return` but the
+//! last, and no loop that the profile cannot run.
 
 mod allocate;
 mod code;
@@ -32,11 +33,11 @@ pub(crate) fn write(module: &Module, live: &[bool], version: Version, table: &Co
     optimize::remove_moves(&mut code, &profile);
     if code.steps.len() > profile::MOST_SLOTS as usize {
         // It cannot fit, so spare the passes that only add to it.
-        profile.check(&code, table)?;
+        profile.check(&code)?;
     }
     let definitions = literals::place(&mut code, &profile, table)?;
     legalize::legalize(&mut code, &profile);
-    profile.check(&code, table)?;
+    profile.check(&code)?;
     let instructions = allocate::allocate(&code, &profile)?;
 
     let mut encoder = Encoder::new(version);

@@ -2,7 +2,7 @@
 
 use super::code::{Code, Step};
 use crate::error::{Result, ensure};
-use crate::format::sm1::ctab::{ConstantTable, RegisterSet};
+
 use crate::format::sm1::{Opcode, Version};
 
 /// What shader model 3 allows.
@@ -45,20 +45,8 @@ impl Profile {
         self.version.pixel && self.version.major == 2
     }
 
-    pub fn check(&self, code: &Code, table: &ConstantTable) -> Result<()> {
+    pub fn check(&self, code: &Code) -> Result<()> {
         let version = self.version;
-        let samplers = if version.pixel { 16 } else { 4 };
-        for constant in &table.constants {
-            let limit = match constant.set {
-                RegisterSet::Float => self.constants,
-                RegisterSet::Sampler => samplers,
-                RegisterSet::Bool | RegisterSet::Int => 16,
-            };
-            let (name, prefix) = (&constant.name, constant.set.prefix());
-            let fits = u32::from(constant.index) + u32::from(constant.count) <= limit.into();
-            ensure!(fits, Limit, "{name} reaches past {prefix}{}, the last of {version}", limit - 1);
-        }
-
         let is_texture = |step: &&Step| step.samples() || step.opcode == Opcode::TexKill;
         let mut slots: u32 = code.steps.iter().map(|step| slots(step.opcode)).sum();
         if self.is_ps_2() && version.minor == 0 {

@@ -11,6 +11,7 @@ use super::profile::Profile;
 use crate::error::{Result, bail, ensure};
 use crate::format::sm1::ctab::ConstantTable;
 use crate::format::sm1::{Instruction, Opcode, Test};
+use crate::front::hlsl::ALREADY_WHOLE;
 use crate::ir::{Flags, Inst, Lane, Module, Op, Scalar, Value};
 
 /// Far more than survives into the largest profile's 32768 slots.
@@ -72,9 +73,12 @@ impl Selector<'_> {
         ensure!(ty.scalar().bits() == 32, Unsupported, "{} has no type {ty:?}", self.profile.version);
         let [a, b, c, _] = inst.args;
         self.values[at] = match inst.op {
-            Nop | List | Phi | Handle => return Ok(()),
-            If | Else | Loop | Block | End | Break | Continue | Return => return self.control(at, inst),
-            Discard => return self.discard(a),
+            Nop | List | Phi | Handle | Return => return Ok(()),
+            If | Else | Loop | Block | End | Break => return self.control(at, inst),
+            Discard => {
+                self.discard(a);
+                return Ok(());
+            }
             StoreOutput => {
                 self.store_output(inst);
                 return Ok(());
@@ -89,7 +93,7 @@ impl Selector<'_> {
                 let picks = inst.imm.to_le_bytes().map(|pick| (if pick < 4 { a } else { b }, usize::from(pick & 3)));
                 self.assemble(&picks[..ty.width()])
             }
-            LoadInput => self.load_input(inst)?,
+            LoadInput => self.load_input(inst).into(),
             LoadConstant => self.load_constant(b)?.into(),
             Sample => self.sample(inst)?.into(),
             Select => self.choose(self.values[a.index()], self.operand(b), self.operand(c)).into(),
@@ -116,9 +120,9 @@ impl Selector<'_> {
         Ok(match inst.op {
             FAdd | IAdd => self.sum(inst, b, 1.0),
             FSub | ISub => self.sum(inst, -b, -1.0),
-            FMul | FMulZ | IMul => self.mul(a, b),
-            FMad | FMadZ | Fma => self.mad(a, b, c),
-            Dot | DotZ => self.dot(a, b, self.module[inst.args[0]].ty.width()),
+            FMul | IMul => self.mul(a, b),
+            FMad => self.mad(a, b, c),
+            Dot => self.dot(a, b, self.module[inst.args[0]].ty.width()),
             FNeg | INeg | Mask => -a,
             FAbs => self.abs(a),
             Saturate => self.saturate(a),
@@ -146,7 +150,7 @@ impl Selector<'_> {
                 self.floor(raised)
             }
             SToF | UToF => a,
-            FToS | FToU if inst.imm == 1 => a,
+            FToS if inst.imm == ALREADY_WHOLE => a,
             FToS | Trunc => self.truncate(a),
             FToU => {
                 let magnitude = self.abs(a);
@@ -154,9 +158,9 @@ impl Selector<'_> {
             }
             Cos => self.sin_cos(a)[0],
             Sin => self.sin_cos(a)[1],
-            Ddx | DdxCoarse | DdxFine | Ddy | DdyCoarse | DdyFine => {
+            Ddx | Ddy => {
                 ensure!(self.profile.gradients, Unsupported, "{version} has no derivatives");
-                self.apply(if matches!(inst.op, Ddx | DdxCoarse | DdxFine) { Opcode::Dsx } else { Opcode::Dsy }, [a])
+                self.apply(if inst.op == Ddx { Opcode::Dsx } else { Opcode::Dsy }, [a])
             }
             op => bail!(Unsupported, "{version} cannot do the operation {op:?}"),
         })
@@ -167,7 +171,7 @@ impl Selector<'_> {
         let first = self.operand(inst.args[0]);
         let factors = |value: Value| {
             let product = &self.module[value];
-            let fuses = matches!(product.op, Op::FMul | Op::FMulZ | Op::IMul) && !inst.flags.contains(Flags::PRECISE);
+            let fuses = matches!(product.op, Op::FMul | Op::IMul) && !inst.flags.contains(Flags::PRECISE);
             fuses.then(|| (self.operand(product.args[0]), self.operand(product.args[1])))
         };
         match (factors(inst.args[0]), factors(inst.args[1])) {

@@ -33,7 +33,7 @@ impl Read {
     }
 }
 
-/// The form of a read that also gives tiled-resource feedback.
+/// The form of a read that also gives tiled-resource feedback, unless `opcode` is that already.
 fn with_status(opcode: Opcode) -> Opcode {
     use Opcode::*;
     match opcode {
@@ -51,7 +51,8 @@ fn with_status(opcode: Opcode) -> Opcode {
         LdUavTyped => LdUavTypedS,
         LdRaw => LdRawS,
         LdStructured => LdStructuredS,
-        _ => LdS,
+        Ld => LdS,
+        _ => opcode,
     }
 }
 
@@ -85,8 +86,6 @@ impl<'a> Writer<'a> {
         let (inst, resource) = (&self.module[handle], self.resource(handle)?);
         let mut register = self.storage.register(inst.imm as usize, resource, self.program.has_ranges());
         if let Some(&index) = self.values[handle.index()].first() {
-            let is_allowed = index.file == File::Immediate || self.program.has_ranges();
-            ensure!(is_allowed, Unsupported, "a computed index into {} needs shader model 5.1", resource.register);
             let dimension = usize::from(register.rank) - 1;
             self.set_index(&mut register, dimension, index);
         }
@@ -110,8 +109,8 @@ impl<'a> Writer<'a> {
 
     pub(super) fn access(&mut self, inst: &Inst) -> Result<Words> {
         let [handle, a, b, c] = inst.args;
-        let (texture, used) = (Memory::Handle(handle), components(self.used()).collect());
-        let (read, picks): (_, Vec<usize>) = match inst.op {
+        let texture = Memory::Handle(handle);
+        let read = match inst.op {
             Op::Handle => return Ok(self.words(handle)),
             Op::LoadConstant => return self.load_constant(handle, a),
             Op::LoadBuffer | Op::StoreBuffer => return self.access_buffer(inst),
@@ -129,58 +128,50 @@ impl<'a> Writer<'a> {
                 return Ok(result);
             }
             Op::StoreTexel => {
-                ensure!(!b.is_some(), Unsupported, "SM5 cannot write to a multisampled texture");
                 let texture = Operand { select: Select::Mask(15), ..self.register(handle)? };
                 let operands = [texture, self.vector(&self.words(a), false), self.vector(&self.words(c), false)];
                 self.emit(Opcode::StoreUavTyped, &operands);
                 return Ok(Words::new());
             }
-            Op::LoadTexel => (self.load_texel(inst)?, used),
-            Op::Sample => (self.sample(inst)?, used),
+            Op::LoadTexel => self.load_texel(inst)?,
+            Op::Sample => self.sample(inst)?,
             Op::CalculateLod => {
                 let after = vec![self.register(a)?];
-                (Read { after, ..Read::new(Opcode::Lod, &[self.vector(&self.words(b), true)], texture) }, used)
+                Read { after, ..Read::new(Opcode::Lod, &[self.vector(&self.words(b), true)], texture) }
             }
             Op::TextureSize | Op::MipCount => {
                 let mip = if a.is_some() { self.integer(a) } else { Operand::scalar(0) };
-                let read =
-                    Read { controls: fields::RESINFO_TYPE.with(2), ..Read::new(Opcode::ResInfo, &[mip], texture) };
-                (read, if inst.op == Op::MipCount { vec![3] } else { used })
+                Read { controls: fields::RESINFO_TYPE.with(2), ..Read::new(Opcode::ResInfo, &[mip], texture) }
             }
-            Op::SampleCount => (
-                Read { controls: fields::SAMPLE_INFO_UINT.with(1), ..Read::new(Opcode::SampleInfo, &[], texture) },
-                used,
-            ),
+            Op::SampleCount => {
+                Read { controls: fields::SAMPLE_INFO_UINT.with(1), ..Read::new(Opcode::SampleInfo, &[], texture) }
+            }
             Op::SamplePosition => {
                 let count = &self.module[handle];
                 ensure!(count.op == Op::SampleCount, Internal, "a sample position is not that of a texture");
-                (
-                    Read {
-                        after: vec![self.integer(a)],
-                        ..Read::new(Opcode::SamplePos, &[], Memory::Handle(count.args[0]))
-                    },
-                    used,
-                )
+                let texture = Memory::Handle(count.args[0]);
+                Read { after: vec![self.integer(a)], ..Read::new(Opcode::SamplePos, &[], texture) }
             }
-            _ => (Read::new(Opcode::BufInfo, &[], texture), used),
+            _ => Read::new(Opcode::BufInfo, &[], texture),
         };
-        let (result, status) = self.read(read, &picks)?;
-        Ok([self.spread(result), status].concat())
+        // `resinfo` gives the count of mip levels in w.
+        self.read(read, if inst.op == Op::MipCount { 0b1000 } else { self.used() })
     }
 
-    /// Reads the components `picks`. Gives them, and the feedback if the IR asks for it.
-    fn read(&mut self, read: Read, picks: &[usize]) -> Result<(Words, Words)> {
+    /// Reads the components `mask` as those of the result that are used, and then the feedback if the IR asks for it.
+    fn read(&mut self, read: Read, mask: u8) -> Result<Words> {
         let wants_status = self.module.insts[self.now].flags.contains(Flags::SPARSE);
-        let (result, status) = (self.allocate(picks.len(), false), self.allocate(wants_status.into(), false));
+        let (result, status) =
+            (self.allocate(components(mask).count(), false), self.allocate(wants_status.into(), false));
         let destinations = [destination(&result), destination(&status)];
-        let mut swizzle = [picks.first().map_or(0, |&pick| pick as u8); 4];
+        let mut swizzle = [components(mask).next().unwrap_or(0) as u8; 4];
         components(destinations[0].select.mask())
-            .zip(picks)
-            .for_each(|(position, &pick)| swizzle[position] = pick as u8);
+            .zip(components(mask))
+            .for_each(|(position, pick)| swizzle[position] = pick as u8);
         let register = Operand { select: Select::from_swizzle(swizzle), ..self.memory(read.memory)? };
 
-        let operands =
-            [&destinations[..read.opcode.info().destinations], &read.before, &[register], &read.after].concat();
+        let opcode = if wants_status { with_status(read.opcode) } else { read.opcode };
+        let operands = [&destinations[..opcode.info().destinations], &read.before, &[register], &read.after].concat();
         let is_described = self.module.model == ShaderModel::new(5, 0)
             && !matches!(read.opcode, Opcode::Lod | Opcode::SampleInfo | Opcode::SamplePos);
         let resource = match read.memory {
@@ -189,12 +180,12 @@ impl<'a> Writer<'a> {
         };
         let description =
             resource.map(|resource| (DIMENSIONS.code(resource.kind), stride(resource), self.return_types(resource)));
-        let instruction = self.push(read.opcode, read.controls, &operands, &[]);
+        let instruction = self.push(opcode, read.controls, &operands, &[]);
         instruction.texel_offset = read.texel_offset;
         if let Some((dimension, stride, return_types)) = description {
             instruction.describe_resource(dimension, stride, return_types);
         }
-        Ok((result, status))
+        Ok([self.spread(result), status].concat())
     }
 
     fn load_constant(&mut self, buffer: Value, row: Value) -> Result<Words> {
@@ -207,15 +198,9 @@ impl<'a> Writer<'a> {
 
     /// The used components of a register. One that `is_stable` can be read where they are used.
     fn load_register(&mut self, register: Operand, is_stable: bool) -> Words {
-        let words = self.used_words(0).map(|i| word(register, i)).collect::<Words>();
+        let words = components(self.used()).map(|i| word(register, i)).collect::<Words>();
         let words = if is_stable { words } else { self.gathered(&words) };
         self.spread(words)
-    }
-
-    /// Which of the result's words `first..first + 4` are used, counted from `first`.
-    fn used_words(&self, first: usize) -> impl Iterator<Item = usize> + use<> {
-        let (size, used) = (self.module.insts[self.now].ty.component().bytes() as usize / 4, self.used());
-        (0..4).filter(move |i| used >> ((first + i) / size) & 1 != 0)
     }
 
     /// Loads the used words of the result, or stores `value`, at an address in a buffer or in shared memory.
@@ -226,30 +211,17 @@ impl<'a> Writer<'a> {
         offset: Operand,
         value: Value,
     ) -> Result<Words> {
-        let (stored, mut loaded, mut status) = (self.words(value), Words::new(), Words::new());
-        let total = if value.is_some() { stored.len() } else { self.module.insts[self.now].ty.bytes() as usize / 4 };
-        for first in (0..total).step_by(4) {
-            let picks: Vec<usize> = self.used_words(first).collect();
-            let offset = match (first as u32, offset.file) {
-                (0, _) => offset,
-                (first, File::Immediate) => Operand::scalar(offset.words[0].wrapping_add(4 * first)),
-                (first, _) => self.calculate(Opcode::IAdd, &[&[offset], &[Operand::scalar(4 * first)]])[0],
-            };
-            let address: Vec<Operand> = element.into_iter().chain([offset]).collect();
-            if value.is_some() {
-                let words = &stored[first..total.min(first + 4)];
-                let register = Operand { select: Select::Mask((1 << words.len()) - 1), ..self.memory(memory)? };
-                let source = self.source(words, register.select.mask(), false);
-                let opcode = if element.is_some() { Opcode::StoreStructured } else { Opcode::StoreRaw };
-                self.emit(opcode, &[&[register], &address[..], &[source]].concat());
-            } else if !picks.is_empty() || self.module.insts[self.now].flags.contains(Flags::SPARSE) {
-                let opcode = if element.is_some() { Opcode::LdStructured } else { Opcode::LdRaw };
-                let (words, feedback) = self.read(Read::new(opcode, &address, memory), &picks)?;
-                loaded.extend(words);
-                status = feedback;
-            }
+        let address: Vec<Operand> = element.into_iter().chain([offset]).collect();
+        if !value.is_some() {
+            let opcode = if element.is_some() { Opcode::LdStructured } else { Opcode::LdRaw };
+            return self.read(Read::new(opcode, &address, memory), self.used());
         }
-        Ok([self.spread(loaded), status].concat())
+        let words = self.words(value);
+        let register = Operand { select: Select::Mask((1 << words.len()) - 1), ..self.memory(memory)? };
+        let source = self.source(&words, register.select.mask(), false);
+        let opcode = if element.is_some() { Opcode::StoreStructured } else { Opcode::StoreRaw };
+        self.emit(opcode, &[&[register], &address[..], &[source]].concat());
+        Ok(Words::new())
     }
 
     fn access_buffer(&mut self, inst: &Inst) -> Result<Words> {
@@ -260,8 +232,7 @@ impl<'a> Writer<'a> {
 
     fn access_array(&mut self, inst: &Inst) -> Result<Words> {
         let (array, [index, value, component, _]) = (&self.module.arrays[inst.imm as usize], inst.args);
-        let size = array.element.component().bytes() as usize / 4;
-        let first = size * self.module.constant(component).unwrap_or(0) as usize;
+        let first = self.module.constant(component).unwrap_or(0) as usize;
         if array.storage == Storage::Shared {
             let (element, offset) = (self.integer(index), Operand::scalar(4 * first as u32));
             return self.access_words(Memory::Shared(inst.imm), Some(element), offset, value);
@@ -312,13 +283,8 @@ impl<'a> Writer<'a> {
 
     fn load_texel(&mut self, inst: &Inst) -> Result<Read> {
         let [handle, coordinates, mip_or_sample, offset] = inst.args;
-        let (resource, mut address, texel_offset) =
-            (self.resource(handle)?, self.words(coordinates), self.texel_offset(offset));
-        if texel_offset.is_none() {
-            let offset = self.words(offset);
-            let moved = self.calculate(Opcode::IAdd, &[&address[..offset.len()], &offset]);
-            address[..moved.len()].copy_from_slice(&moved);
-        }
+        let (resource, mut address) = (self.resource(handle)?, self.words(coordinates));
+        let Some(texel_offset) = self.texel_offset(offset) else { bail!(Internal, "a load has a computed offset") };
         let last = self.words(mip_or_sample).first().copied().unwrap_or(Operand::scalar(0));
         let mut after = Vec::new();
         let opcode = if resource.register.class == RegisterClass::Uav {
@@ -332,9 +298,9 @@ impl<'a> Writer<'a> {
             }
             Opcode::Ld
         };
-        let opcode = if inst.flags.contains(Flags::SPARSE) { with_status(opcode) } else { opcode };
+
         let read = Read::new(opcode, &[self.vector(&address, false)], Memory::Handle(handle));
-        Ok(Read { texel_offset: texel_offset.unwrap_or_default(), after, ..read })
+        Ok(Read { texel_offset, after, ..read })
     }
 
     fn sample(&mut self, inst: &Inst) -> Result<Read> {
@@ -363,7 +329,6 @@ impl<'a> Writer<'a> {
             Level::Bias(level) | Level::Lod(level) if !compares => after.push(self.float(level)),
             Level::Gradient(x, y) => after.extend([x, y].map(|gradient| self.vector(&self.words(gradient), true))),
             Level::Gather(channel) => {
-                ensure!(channel == 0 || self.module.model.major >= 5, Unsupported, "SM4.1 gathers only red");
                 after[0].select = Select::One(channel);
                 before.extend(texel_offset.is_none().then(|| self.vector(&self.words(sample.offset), false)));
             }

@@ -7,7 +7,6 @@ use crate::format::sm4::{File, Opcode, Operand, fields};
 use crate::ir::{Flags, Inst, Op, Scalar, Value};
 
 const SIGN: u32 = 1 << 31;
-const INFINITY: u32 = f32::INFINITY.to_bits();
 
 /// The instruction that is `op` on 32-bit components, and which of its destinations is the result.
 fn single_opcode(op: Op) -> Option<(Opcode, usize)> {
@@ -17,14 +16,12 @@ fn single_opcode(op: Op) -> Option<(Opcode, usize)> {
         Op::IMul => return Some((IMul, 1)),
         Op::URem => return Some((UDiv, 1)),
         Op::Sin => SinCos,
-        Op::SMulHi => IMul,
-        Op::UMulHi => UMul,
         Op::UDiv => UDiv,
         Op::Select => MovC,
         Op::FAdd => Add,
         Op::FMul => Mul,
         Op::FDiv => Div,
-        Op::FMad | Op::Fma => Mad,
+        Op::FMad => Mad,
         Op::FMin => Min,
         Op::FMax => Max,
         Op::Rcp => Rcp,
@@ -97,7 +94,7 @@ fn double_opcode(op: Op, to: Scalar) -> Option<Opcode> {
         Op::FNeg | Op::FAbs | Op::Saturate => DMov,
         Op::Select => DMovC,
         Op::FEq => DEq,
-        Op::FNe | Op::IsNan => DNe,
+        Op::FNe => DNe,
         Op::FLt => DLt,
         Op::FGe => DGe,
         Op::FToU => DtoU,
@@ -155,16 +152,7 @@ impl Writer<'_> {
                 let (opcode, words) = (if inst.op == Op::Any { Opcode::Or } else { Opcode::And }, self.words(a));
                 words[1..].iter().fold(vec![words[0]], |so_far, &word| self.calculate(opcode, &[&so_far, &[word]]))
             }
-            Op::Dot if is_double => {
-                let mut sum = vec![Operand::scalar(0); 2];
-                for i in 0..module[a].ty.width() {
-                    let factors = [self.component_words(a, i), self.component_words(b, i)];
-                    let product = self.calculate_double(Opcode::DMul, &factors);
-                    sum = if i == 0 { product } else { self.calculate_double(Opcode::DAdd, &[sum, product]) };
-                }
-                sum
-            }
-            Op::Dot => {
+            Op::Dot if !is_double => {
                 let opcode = [Opcode::Dp2, Opcode::Dp3, Opcode::Dp4][module[a].ty.width() - 2];
                 let ([a, b], result) = ([a, b].map(|arg| self.vector(&self.words(arg), true)), self.allocate(1, false));
                 self.emit_arithmetic(opcode, &[destination(&result), a, b]);
@@ -175,9 +163,8 @@ impl Writer<'_> {
                 let mut words = Words::new();
                 if is_double {
                     for i in used {
-                        words.extend(
-                            self.double_op(inst, args.clone().map(|arg| self.component_words(arg, i)).collect())?,
-                        );
+                        let args: Vec<_> = args.clone().map(|arg| self.component_words(arg, i)).collect();
+                        words.extend(self.double_op(inst, &args)?);
                     }
                 } else {
                     let used = |arg| used.clone().flat_map(|i| self.component_words(arg, i)).collect();
@@ -245,17 +232,8 @@ impl Writer<'_> {
                 self.calculate(Mul, &[&signed, b])
             }
             (Op::Rcp, [a]) if !is_sm5 => self.calculate(Div, &[&constant(1f32.to_bits()), a]),
-            (Op::Tan, [a]) => {
-                let [sine, cosine] = [0, 1].map(|which| self.calculate_nth(SinCos, which, &[a]));
-                self.calculate(Div, &[&sine, &cosine])
-            }
             (Op::Ddx, [a]) if is_sm5 => self.calculate(DerivRtxCoarse, &[a]),
             (Op::Ddy, [a]) if is_sm5 => self.calculate(DerivRtyCoarse, &[a]),
-            (Op::IsNan, [a]) => self.calculate(Ne, &[a, a]),
-            (Op::IsInf, [a]) => {
-                let magnitude = self.calculate(And, &[a, &constant(!SIGN)]);
-                self.calculate(IEq, &[&magnitude, &constant(INFINITY)])
-            }
             (Op::ISub, [a, b]) => self.subtract(a, b),
             (Op::SDiv | Op::SRem, [a, b]) => {
                 let [dividend, divisor] = [a, b].map(|signed| {
@@ -268,9 +246,6 @@ impl Writer<'_> {
                 let opposite = self.calculate(INeg, &[&magnitude]);
                 self.calculate(MovC, &[&is_negative, &opposite, &magnitude])
             }
-            (Op::UBitExtract, [value, offset, width]) => self.calculate(UBfe, &[width, offset, value]),
-            (Op::SBitExtract, [value, offset, width]) => self.calculate(IBfe, &[width, offset, value]),
-            (Op::BitInsert, [base, field, offset, width]) => self.calculate(Bfi, &[width, offset, field, base]),
             (op, _) => match single_opcode(op) {
                 Some((opcode, which)) => self.calculate_nth(opcode, which, &args),
                 None => bail!(Unsupported, "SM4 and SM5 have no instruction for {op:?}"),
@@ -299,18 +274,11 @@ impl Writer<'_> {
         result
     }
 
-    fn double_op(&mut self, inst: &Inst, mut args: Vec<Words>) -> Result<Words> {
-        if inst.op == Op::FMad {
-            let product = self.calculate_double(Opcode::DMul, &args);
-            return Ok(self.calculate_double(Opcode::DAdd, &[product, args.swap_remove(2)]));
-        }
+    fn double_op(&mut self, inst: &Inst, args: &[Words]) -> Result<Words> {
         let Some(opcode) = double_opcode(inst.op, inst.ty.scalar()) else {
             bail!(Unsupported, "SM5 has no instruction for {:?} on doubles", inst.op)
         };
-        if inst.op == Op::IsNan {
-            args.extend_from_within(..);
-        }
-        let result = self.calculate_double(opcode, &args);
+        let result = self.calculate_double(opcode, args);
         self.amend(|line| match inst.op {
             Op::FSub => line.operands[2].negate = true,
             Op::FNeg => line.operands[1].negate = true,

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::temps::word;
-use super::{Words, Writer};
+use super::Writer;
 use crate::error::{Result, bail, ensure};
 use crate::format::container::rdef;
 use crate::format::sm4::{File, Opcode, Operand, Select, fields};
@@ -20,24 +19,11 @@ const WITH_COUNTER: u32 = 11;
 pub(super) struct Storage {
     /// For each resource, its number among the live ones of its class.
     range_ids: Vec<u32>,
-    /// The resources to declare and their registers, with the rows that are read if it is a constant buffer.
-    pub declared: BTreeMap<(usize, u32), u32>,
+    /// The resources to declare, with the rows that are read if it is a constant buffer.
+    pub declared: BTreeMap<usize, u32>,
     /// The first element of each live array.
     arrays: Vec<Option<Operand>>,
     immediate_buffer: Vec<u32>,
-}
-
-fn rows(array: &Array) -> u32 {
-    array.len + u32::from(array.spare)
-}
-
-/// The words of each element of an array that has initial values.
-fn initial_rows(array: &Array) -> impl Iterator<Item = Vec<u32>> {
-    let (width, size) = (array.element.width(), array.element.component().bytes() as usize / 4);
-    let word = move |row: usize, i: usize| {
-        array.initial.get(row * width + i / size).map_or(0, |bits| bits >> (32 * (i % size)))
-    };
-    (0..rows(array) as usize).map(move |row| (0..width * size).map(|i| word(row, i) as u32).collect())
 }
 
 impl Storage {
@@ -48,17 +34,12 @@ impl Storage {
             arrays: vec![None; module.arrays.len()],
             immediate_buffer: Vec::new(),
         };
-        let has_ranges = module.model.minor == 1 && module.model.major == 5;
-        let key = |handle: &ir::Inst| {
-            let index = if has_ranges { 0 } else { module.constant(handle.args[0]).unwrap_or(0) };
-            (handle.imm as usize, module.resources[handle.imm as usize].register.index.wrapping_add(index as u32))
-        };
         let mut counts = [0; 2];
         for inst in module.insts.iter().zip(live).filter_map(|(inst, live)| live.then_some(inst)) {
             match inst.op {
-                Op::Handle => _ = storage.declared.entry(key(inst)).or_default(),
+                Op::Handle => _ = storage.declared.entry(inst.imm as usize).or_default(),
                 Op::LoadConstant => {
-                    let rows = storage.declared.entry(key(&module[inst.args[0]])).or_default();
+                    let rows = storage.declared.entry(module[inst.args[0]].imm as usize).or_default();
                     *rows = (*rows).max(module.constant(inst.args[1]).map_or(u32::MAX, |row| row as u32 + 1));
                 }
                 Op::LoadArray | Op::StoreArray | Op::AtomicArray if storage.arrays[inst.imm as usize].is_none() => {
@@ -69,7 +50,7 @@ impl Storage {
             }
         }
         let mut next_ids = [0; 5];
-        for &(resource, _) in storage.declared.keys() {
+        for &resource in storage.declared.keys() {
             let next = &mut next_ids[module.resources[resource].register.class as usize];
             storage.range_ids[resource] = std::mem::replace(next, *next + 1);
         }
@@ -82,18 +63,14 @@ impl Storage {
         if array.storage == ir::Storage::Shared {
             return Ok(Operand::register(File::Shared, &[next(shared)], Select::None));
         }
-        ensure!(
-            array.element.bytes() <= 16,
-            Unsupported,
-            "an indexed array cannot have elements of {:?}",
-            array.element
-        );
         let first_row = if array.storage == ir::Storage::Constant { self.immediate_buffer.len() as u32 / 4 } else { 0 };
-        ensure!(first_row + rows(array) <= MAX_ROWS, Limit, "indexed arrays have more than {MAX_ROWS} elements");
+        ensure!(first_row + array.len <= MAX_ROWS, Limit, "indexed arrays have more than {MAX_ROWS} elements");
         match array.storage {
             ir::Storage::Local => Ok(Operand::register(File::IndexableTemp, &[next(locals), 0], Select::None)),
             ir::Storage::Constant => {
-                self.immediate_buffer.extend(initial_rows(array).flat_map(|row| row.into_iter().chain([0; 3]).take(4)));
+                for element in array.initial.chunks(array.element.width()) {
+                    self.immediate_buffer.extend(element.iter().map(|&bits| bits as u32).chain([0; 3]).take(4));
+                }
                 Ok(Operand::register(File::ImmediateBuffer, &[first_row], Select::None))
             }
             storage => bail!(Unsupported, "SM4 and SM5 have no {storage:?} memory"),
@@ -160,70 +137,51 @@ impl<'a> Writer<'a> {
         arrays.filter(|(array, _)| array.storage == ir::Storage::Local).collect()
     }
 
-    pub(super) fn initialize_arrays(&mut self) -> Result<()> {
-        let arrays = self.local_arrays();
-        let total: u64 = arrays.iter().map(|(array, _)| u64::from(rows(array))).sum();
-        ensure!(total <= MAX_ROWS.into(), Limit, "indexed arrays have more than {MAX_ROWS} elements");
-        for (array, mut register) in arrays.into_iter().filter(|(array, _)| !array.initial.is_empty()) {
-            for row in initial_rows(array) {
-                let to: Words = (0..row.len()).map(|i| word(register, i)).collect();
-                self.copy(&to, &row.into_iter().map(Operand::scalar).collect::<Words>());
-                register.words[1] += 1;
-            }
+    pub(super) fn declare_locals(&mut self) -> Result<()> {
+        if self.temps.count() > 0 {
+            self.push(Opcode::DclTemps, 0, &[], &[self.temps.count() as u32]);
+        }
+        let mut total = 0;
+        for (array, register) in self.local_arrays() {
+            total += array.len;
+            ensure!(total <= MAX_ROWS, Limit, "indexed arrays have more than {MAX_ROWS} elements");
+            self.push(Opcode::DclIndexableTemp, 0, &[], &[register.words[0], array.len, 4]);
         }
         Ok(())
     }
 
-    pub(super) fn declare_locals(&mut self) {
-        if self.temps.count() > 0 {
-            self.push(Opcode::DclTemps, 0, &[], &[self.temps.count() as u32]);
-        }
-        for (array, register) in self.local_arrays() {
-            self.push(Opcode::DclIndexableTemp, 0, &[], &[register.words[0], rows(array), 4]);
-        }
-    }
-
     /// Declares what all phases share.
-    pub(super) fn declare_shader(&mut self, entry: &Entry) -> Result<()> {
+    pub(super) fn declare_shader(&mut self, entry: &Entry) {
         self.declare_state(entry);
         if !self.storage.immediate_buffer.is_empty() {
             let words = std::mem::take(&mut self.storage.immediate_buffer);
             self.push(Opcode::CustomData, fields::CUSTOM_CLASS.with(fields::IMMEDIATE_BUFFER_CLASS), &[], &words);
         }
-        let mut resources: Vec<_> =
-            self.storage.declared.iter().map(|(&(index, register), &rows)| (index, register, rows)).collect();
+        let mut resources: Vec<_> = self.storage.declared.iter().map(|(&index, &rows)| (index, rows)).collect();
         let order = [RegisterClass::ConstantBuffer, RegisterClass::Sampler, RegisterClass::Srv, RegisterClass::Uav];
-        resources.sort_by_key(|&(index, register, _)| {
-            let class = order.iter().position(|&class| class == self.module.resources[index].register.class);
-            (class, if self.program.has_ranges() { 0 } else { register })
+        resources.sort_by_key(|&(index, _)| {
+            let register = self.module.resources[index].register;
+            let class = order.iter().position(|&class| class == register.class);
+            (class, if self.program.has_ranges() { 0 } else { register.index })
         });
-        resources.into_iter().try_for_each(|(index, register, rows)| self.declare_resource(index, register, rows))?;
+        resources.into_iter().for_each(|(index, rows)| self.declare_resource(index, rows));
         for (index, array) in self.module.arrays.iter().enumerate() {
             let register = self.storage.array(index);
             if register.file == File::Shared {
                 self.push(Opcode::DclTgsmStructured, 0, &[register], &[array.element.bytes(), array.len]);
             }
         }
-        Ok(())
     }
 
-    fn declare_resource(&mut self, index: usize, first: u32, rows: u32) -> Result<()> {
+    fn declare_resource(&mut self, index: usize, rows: u32) {
         use Opcode::*;
         let (resource, has_ranges) = (&self.module.resources[index], self.program.has_ranges());
-        ensure!(!resource.heap && !resource.wide, Unsupported, "{} needs shader model 6.6", resource.register);
-        ensure!(
-            has_ranges || resource.register.space == 0,
-            Unsupported,
-            "{} needs shader model 5.1",
-            resource.register
-        );
         let mut register = self.storage.register(index, resource, has_ranges);
         if has_ranges {
+            let first = resource.register.index;
             let last =
                 if resource.count == Resource::UNBOUNDED { u32::MAX } else { first.saturating_add(resource.count - 1) };
             (register.words[2], register.rank, register.select) = (last, 3, Select::XYZW);
-        } else {
-            register.words[0] = first;
         }
 
         let is_uav = resource.register.class == RegisterClass::Uav;
@@ -246,7 +204,6 @@ impl<'a> Writer<'a> {
                 let has_counter = self.definition(resource).is_some_and(|defined| defined.input_type == WITH_COUNTER);
                 ([DclResourceStructured, DclUavStructured], fields::HAS_COUNTER.with(has_counter.into()))
             }
-            ResourceKind::AccelerationStructure => bail!(Unsupported, "{} needs shader model 6.3", resource.register),
             kind => {
                 literals.push(self.return_types(resource));
                 let samples = if kind.is_multisampled() { resource.size } else { 0 };
@@ -262,7 +219,6 @@ impl<'a> Writer<'a> {
         }
         literals.extend(has_ranges.then_some(resource.register.space));
         self.push(opcodes[usize::from(is_uav)], controls, &[register], &literals);
-        Ok(())
     }
 
     fn declare_state(&mut self, entry: &Entry) {

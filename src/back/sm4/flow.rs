@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::temps::component;
-use super::{Line, Words, Writer};
+use super::{Words, Writer};
 use crate::Stage;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, bail, ensure, error};
 use crate::format::sm4::{File, Opcode, Operand, Select, fields};
 use crate::ir::{Inst, Op, Scalar, Value, barrier};
 
@@ -16,9 +16,8 @@ struct Region {
     op: Op,
     start: usize,
     end: usize,
-    /// How many edges have reached its end, and its top.
+    /// How many edges have reached its end.
     exits: usize,
-    entries: usize,
     /// It is an `if` without an `else`.
     can_be_skipped: bool,
 }
@@ -76,17 +75,16 @@ impl Writer<'_> {
         self.copy(&to, &from);
     }
 
-    /// Leaves for the end of the innermost region that is one of `ops`, or for its top.
-    fn leave(&mut self, ops: &[Op], to_top: bool) -> Result<()> {
+    /// Leaves for the end of the innermost region that is one of `ops`.
+    fn leave(&mut self, ops: &[Op]) -> Result<()> {
         if std::mem::replace(&mut self.flow.has_left, true) {
             return Ok(());
         }
         let region = self.flow.open.iter_mut().rfind(|region| ops.contains(&region.op));
         let region = region.ok_or_else(|| error!(Internal, "a jump has no region to leave"))?;
-        let (join, edges) = if to_top { (region.start, &mut region.entries) } else { (region.end, &mut region.exits) };
-        *edges += 1;
-        let edge = *edges - 1;
-        self.take_edge(join, Some(edge));
+        region.exits += 1;
+        let (end, edge) = (region.end, region.exits - 1);
+        self.take_edge(end, Some(edge));
         Ok(())
     }
 
@@ -109,14 +107,12 @@ impl Writer<'_> {
         let inst = &self.module.insts[at];
         match inst.op {
             Op::Else => {
-                self.leave(&[Op::If], false)?;
+                self.leave(&[Op::If])?;
                 self.emit(Opcode::Else, &[]);
                 self.flow.has_left = false;
             }
             Op::Case => {
-                if !std::mem::take(&mut self.flow.has_left) {
-                    self.take_edge(at, Some(1));
-                }
+                ensure!(std::mem::take(&mut self.flow.has_left), Internal, "a case falls through");
                 let case = &self.module.cases[inst.imm as usize];
                 for &number in &self.module.literals[case.literals.clone()] {
                     self.emit(Opcode::Case, &[Operand::scalar(number)]);
@@ -127,12 +123,8 @@ impl Writer<'_> {
             }
             Op::End => self.close_region()?,
             Op::Break => {
-                self.leave(&[Op::Loop, Op::Block, Op::Switch], false)?;
+                self.leave(&[Op::Loop, Op::Block, Op::Switch])?;
                 self.emit(Opcode::Break, &[]);
-            }
-            Op::Continue => {
-                self.leave(&[Op::Loop], true)?;
-                self.emit(Opcode::Continue, &[]);
             }
             Op::Return => {
                 self.emit(Opcode::Ret, &[]);
@@ -161,37 +153,37 @@ impl Writer<'_> {
                 self.take_edge(start, Some(0));
                 self.emit(Opcode::Loop, &[]);
             }
-            // Unlike a loop that runs once, a switch lets `continue` through.
+            // A switch with one case is the cheapest thing that `break` can leave.
             Op::Block => {
                 self.emit(Opcode::Switch, &[Operand::scalar(0)]);
                 self.emit(Opcode::Default, &[]);
             }
             _ => {
-                let mut at = start + 1;
-                while at < end {
-                    match self.module.insts[at].op {
-                        Op::Case => self.allocate_phis(at).map(|()| self.take_edge(at, Some(0)))?,
-                        Op::If | Op::Loop | Op::Block | Op::Switch => at = self.module.end_of(at),
-                        _ => {}
-                    }
-                    at += 1;
-                }
                 let selector = self.source(&self.words(inst.args[0]), 1, false);
                 self.emit(Opcode::Switch, &[selector]);
                 self.flow.has_left = true;
             }
         }
-        self.flow.open.push(Region { op: inst.op, start, end, exits: 0, entries: 1, can_be_skipped });
+        self.flow.open.push(Region { op: inst.op, start, end, exits: 0, can_be_skipped });
         Ok(())
     }
 
     fn close_region(&mut self) -> Result<()> {
-        let (op, falls_off) = (self.flow.open.last().map_or(Op::If, |region| region.op), !self.flow.has_left);
-        self.leave(&[op], op == Op::Loop)?;
+        let Some(&Region { op, start, .. }) = self.flow.open.last() else { bail!(Internal, "an end has no region") };
+        let falls_off = !self.flow.has_left;
         match op {
-            Op::If => self.close_if(),
-            Op::Loop => _ = self.emit(Opcode::EndLoop, &[]),
+            Op::If => {
+                self.leave(&[op])?;
+                self.close_if();
+            }
+            Op::Loop => {
+                if falls_off {
+                    self.take_edge(start, None);
+                }
+                self.emit(Opcode::EndLoop, &[]);
+            }
             _ => {
+                self.leave(&[op])?;
                 if falls_off {
                     self.emit(Opcode::Break, &[]);
                 }
@@ -202,27 +194,20 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Writes `endif`, unless the `if` holds only a jump, which has a conditional form.
+    /// Writes `endif`, unless the `if` holds only a `break`, which has a conditional form.
     fn close_if(&mut self) {
-        let opcode = |line: &Line| line.instruction.opcode;
-        if let [.., test, jump] = &mut self.lines[..] {
-            let conditional = match (opcode(test), opcode(jump)) {
-                (Opcode::If, Opcode::Break) => Some(Opcode::BreakC),
-                (Opcode::If, Opcode::Continue) => Some(Opcode::ContinueC),
-                (Opcode::If, Opcode::Ret) => Some(Opcode::RetC),
-                _ => None,
-            };
-            if let Some(conditional) = conditional {
-                test.instruction.opcode = conditional;
-                self.lines.pop();
-                return;
-            }
+        if let [.., test, jump] = &mut self.lines[..]
+            && (test.instruction.opcode, jump.instruction.opcode) == (Opcode::If, Opcode::Break)
+        {
+            test.instruction.opcode = Opcode::BreakC;
+            self.lines.pop();
+        } else {
+            self.emit(Opcode::EndIf, &[]);
         }
-        self.emit(Opcode::EndIf, &[]);
     }
 
     /// Ops that have an effect on the thread or its primitive, and no result.
-    pub(super) fn effect(&mut self, inst: &Inst) -> Result<()> {
+    pub(super) fn effect(&mut self, inst: &Inst) {
         let stream = [Operand::register(File::Stream, &[inst.imm], Select::None)];
         let has_streams = self.module.model.major >= 5;
         match inst.op {
@@ -239,11 +224,8 @@ impl Writer<'_> {
             }
             Op::EmitVertex if has_streams => _ = self.emit(Opcode::EmitStream, &stream),
             Op::CutStrip if has_streams => _ = self.emit(Opcode::CutStream, &stream),
-            _ => {
-                ensure!(inst.imm == 0, Unsupported, "several streams need shader model 5.0");
-                self.emit(if inst.op == Op::EmitVertex { Opcode::Emit } else { Opcode::Cut }, &[]);
-            }
+            Op::EmitVertex => _ = self.emit(Opcode::Emit, &[]),
+            _ => _ = self.emit(Opcode::Cut, &[]),
         }
-        Ok(())
     }
 }

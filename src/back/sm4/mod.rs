@@ -3,6 +3,9 @@
 //! One walk over the code. Each value becomes a list of *words*: one-component operands that say where its bits are.
 //! Constants, inputs, swizzles, casts and sign changes only rearrange words and cost no instruction. Anything else is
 //! computed into free components of a temp, which stay taken until the last use that [`usage`] found.
+//!
+//! It takes what the HLSL front end makes: no `Continue`, no case that falls through, arrays of 32-bit vectors of which
+//! only the constant ones have initial values, and an index into a resource only in shader model 5.1.
 
 mod access;
 mod arithmetic;
@@ -18,7 +21,7 @@ mod usage;
 use std::ops::Range;
 
 use crate::Stage;
-use crate::error::{Result, bail, ensure, error};
+use crate::error::{Result, bail, ensure};
 use crate::format::container::rdef::Definitions;
 use crate::format::container::signature::Element;
 use crate::format::sm4::{Instruction, Opcode, Operand, Program};
@@ -37,7 +40,7 @@ pub(crate) fn write(
     signatures: [Vec<Element>; 3],
     definitions: &Definitions,
 ) -> Result<Vec<([u8; 4], Vec<u8>)>> {
-    let [entry] = &module.entries[..] else { bail!(Unsupported, "SM4 and SM5 have no libraries") };
+    let entry = &module.entries[0];
     let mut writer = Writer {
         module,
         definitions,
@@ -64,7 +67,7 @@ pub(crate) fn write(
     } else {
         phases = writer.phase(None, entry.code.clone())?;
     }
-    writer.declare_shader(entry)?;
+    writer.declare_shader(entry);
     writer.lines.append(&mut phases);
     writer.finish()
 }
@@ -128,7 +131,7 @@ impl Writer<'_> {
         self.usage = usage::Usage::of(self.module, part.clone());
         (self.temps, self.flow) = Default::default();
         self.io.start_phase(self.module, marker == Some(Opcode::HsForkPhase));
-        self.initialize_arrays()?;
+
         for at in 0..part.end {
             if self.usage.is_needed(at) {
                 let is_portable = at >= part.start || self.module.insts[at].op.effect() == Effect::Pure;
@@ -151,7 +154,7 @@ impl Writer<'_> {
             self.emit(marker, &[]);
         }
         self.declare_io()?;
-        self.declare_locals();
+        self.declare_locals()?;
         self.lines.append(&mut code);
         Ok(std::mem::take(&mut self.lines))
     }
@@ -164,10 +167,13 @@ impl Writer<'_> {
         let words = match inst.op {
             // A phi was given its temp where its region opened.
             Nop | List | Phi => return Ok(()),
-            If | Else | Loop | Block | Switch | Case | End | Break | Continue | Return => return self.control(at),
+            If | Else | Loop | Block | Switch | Case | End | Break | Return => return self.control(at),
             LoadInput | LoadOutput | EvalCentroid | EvalSample | EvalOffset => self.load_port(inst)?,
             StoreOutput => return self.store_port(inst),
-            EmitVertex | CutStrip | Barrier | Discard => return self.effect(inst),
+            EmitVertex | CutStrip | Barrier | Discard => {
+                self.effect(inst);
+                return Ok(());
+            }
             Handle | LoadConstant | LoadBuffer | StoreBuffer | LoadTexel | StoreTexel | Atomic | IncrementCounter
             | DecrementCounter | Sample | Resident | CalculateLod | TextureSize | MipCount | SampleCount
             | SamplePosition | BufferSize | LoadArray | StoreArray | AtomicArray => self.access(inst)?,
@@ -186,7 +192,7 @@ impl Writer<'_> {
         self.lines.insert(usize::from(stage == Stage::Hull), flags);
         if let Some(line) = self.lines.iter().find(|line| summary::first_model(line.instruction.opcode) > model) {
             let opcode = line.instruction.opcode;
-            return Err(error!(Unsupported, "{opcode} needs shader model {}", summary::first_model(opcode)));
+            bail!(Unsupported, "{opcode} needs shader model {}", summary::first_model(opcode));
         }
         let statistics = self.statistics();
         for line in &self.lines {

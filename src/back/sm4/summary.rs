@@ -86,7 +86,7 @@ fn statistic(line: &Line, stage: Stage) -> Option<(Statistic, u32)> {
         DclTessDomain => return Some((Statistic::Domain, field(fields::TESS_DOMAIN))),
         _ if (DclInput..=DclOutputSiv).contains(&opcode) => Statistic::Declarations,
         Ret | Break => Statistic::StaticFlow,
-        If | Loop | Switch | RetC => Statistic::DynamicFlow,
+        If | Loop | Switch => Statistic::DynamicFlow,
         Cut | CutStream => Statistic::Cuts,
         Emit | EmitStream => Statistic::Emits,
         Sample | SampleL | SampleClS | SampleLS => Statistic::Samples,
@@ -171,11 +171,11 @@ impl Writer<'_> {
             require(Requirement::InnerCoverage, file == Some(File::InnerCoverage));
             require(Requirement::LayerFromAnyStage, sets_layer && stage != Stage::Geometry);
         }
-        for &(index, register) in self.storage.declared.keys() {
+        for &index in self.storage.declared.keys() {
             let resource = &module.resources[index];
             if resource.register.class == RegisterClass::Uav {
                 require(Requirement::UavsAtEveryStage, !matches!(stage, Stage::Pixel | Stage::Compute));
-                require(Requirement::Uavs64, register >= 8 && !self.program.has_ranges());
+                require(Requirement::Uavs64, resource.register.index >= 8 && !self.program.has_ranges());
                 require(Requirement::Rovs, resource.rasterizer_ordered);
             }
         }

@@ -2,6 +2,7 @@
 
 use super::{Lower, ir_scalar};
 use crate::Stage;
+use crate::front::hlsl::ALREADY_WHOLE;
 use crate::front::hlsl::names::Name;
 use crate::front::hlsl::semantics::{Bank, Listing, Meaning, Signatures, Varying};
 use crate::front::hlsl::source::{Position, Result, fail, fault, require};
@@ -247,7 +248,6 @@ impl Lower<'_> {
 
     /// Direct3D 9 holds integers and booleans as floats.
     pub(super) fn d3d9_number(&mut self, value: Value, scalar: Scalar) -> Value {
-        const ALREADY_WHOLE: u32 = 1;
         match ir_scalar(scalar) {
             ir::Scalar::I32 => self.b.emit(Op::FToS, self.b.ty(value).with(ir::Scalar::I32), ALREADY_WHOLE, [value]),
             _ => self.convert_value(value, Scalar::Float, scalar),
