@@ -4,7 +4,7 @@ use super::types::Scalar::{self, Bool, Double, Float, Int, Uint};
 use crate::ShaderModel;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Atomic {
+pub(super) enum Atomic {
     Add,
     And,
     Or,
@@ -92,7 +92,7 @@ macro_rules! intrinsics {
     ($(($inputs:literal + $outputs:literal, $operands:expr, $extent:expr, $returns:expr, $major:literal)
         $($name:literal $variant:ident)+;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Intrinsic {
+        pub(super) enum Intrinsic {
             $($($variant,)+)*
             Interlocked(Atomic),
         }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::Settings;
-use super::registers::{Ranges, overlap};
+use super::registers::{Label, Ranges, overlap};
 use super::source::{Result, fail, require};
 use super::tree::{BufferId, FunctionId, Modifiers, Program, Reservation, Storage, VariableId};
 use super::types::{Packing, Scalar, Shape, Type};
@@ -77,7 +77,7 @@ impl Layout {
     }
 
     /// The offset that the source asks for.
-    pub(super) fn stated_offset(program: &Program, id: VariableId) -> Option<u32> {
+    fn stated_offset(program: &Program, id: VariableId) -> Option<u32> {
         let is_global = program[id].storage == Storage::Uniform(BufferId::GLOBALS);
         let register = program[id].placement.reservation(b'c').filter(|_| is_global);
         program[id].placement.packoffset.or(register.map(|register| register.index.min(MOST_BUFFER_BYTES) * 16))
@@ -111,11 +111,7 @@ impl Layout {
         members.sort_by_key(|&id| self.offset(id));
         for pair in members.windows(2) {
             if self.offset(pair[0]) + program.types.bytes(program[pair[0]].ty, Packing::Rows) > self.offset(pair[1]) {
-                return Err(overlap(
-                    program,
-                    (program[pair[1]].name, program[pair[1]].at),
-                    (program[pair[0]].name, program[pair[0]].at),
-                ));
+                return Err(overlap(program, Label::of(program, pair[1]), Label::of(program, pair[0])));
             }
         }
         let (size, name) = (self.size(buffer), &program.names[program[buffer].name]);
@@ -135,7 +131,7 @@ impl Layout {
         members.sort_by_key(|&id| (program[id].placement.reservation(b'c').is_none(), Reverse(rows[id.0 as usize])));
         for id in members {
             let (variable, used) = (&program[id], rows[id.0 as usize]);
-            let (name, label) = (&program.names[variable.name], (variable.name, variable.at));
+            let (name, label) = (&program.names[variable.name], Label::of(program, id));
             let register = match (variable.placement.reservation(b'c'), variable.placement.reservations.first()) {
                 (Some(reservation), _) => {
                     let whole = program.types.bytes(variable.ty, Packing::Registers).div_ceil(16);

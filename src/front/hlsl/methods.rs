@@ -5,7 +5,7 @@ use super::types::Scalar::{Double, Float, Int, Uint};
 use super::types::{Access, Dimension, Numeric, Object, ObjectKind, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Method {
+pub(super) enum Method {
     /// Of any kind: the roles of the arguments tell which.
     Sample,
     SampleCmpLevelZero,
@@ -34,7 +34,7 @@ pub(crate) enum Method {
 
 /// What the last coordinate of a `tex*` function means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lookup {
+pub(super) enum Lookup {
     Plain,
     Bias,
     Level,
@@ -43,7 +43,7 @@ pub(crate) enum Lookup {
 
 /// What an argument is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(super) enum Role {
     Sampler,
     Coordinates,
     Reference,

@@ -32,7 +32,7 @@ use crate::format::container::signature::Element;
 use crate::format::sm1::ctab::ConstantTable;
 use crate::ir::{Builder, Op};
 use crate::passes::liveness::Liveness;
-use crate::{Error, HlslOptions, Stage};
+use crate::{Error, HlslOptions};
 use layout::Layout;
 use lower::{Attempts, Lowered};
 use names::Names;
@@ -67,8 +67,9 @@ pub(crate) fn translate(
         let mut names = Names::default();
         let tokens = preprocess::preprocess(source, options, sources, &mut names, diagnostics, depth)?;
         let program = parse::parse(tokens, names, settings, diagnostics, depth)?;
-        if diagnostics.iter().any(|diagnostic| diagnostic.kind.is_some()) {
-            return Ok(Tables::Spirv);
+        let has_errors = diagnostics.iter().any(|diagnostic| diagnostic.kind.is_some());
+        if let Some(last) = diagnostics.pop_if(|_| has_errors) {
+            return Err(last.into());
         }
         build(&program, options, settings, builder, diagnostics, depth)
     })
@@ -118,12 +119,7 @@ fn build(
         rows[variable.0 as usize] = end.max(rows[variable.0 as usize]);
     }
     if layout.is_provisional && !lowered.usage.reads.is_empty() {
-        let registers = match (settings.stage, settings.model.major) {
-            (Stage::Vertex, _) => 256,
-            (_, 2) => 32,
-            _ => 224,
-        };
-        layout.place_registers(program, &rows, registers)?;
+        layout.place_registers(program, &rows, settings.float_registers())?;
         lowered = lower::entry_point(program, entry, settings, &layout, builder, &mut attempts)?;
         live = liveness.analyze(&builder.module);
     }

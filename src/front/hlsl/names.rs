@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 /// The spelling of a word, number or string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Name(u32);
+pub(super) struct Name(u32);
 
 impl Name {
     pub(super) fn index(self) -> usize {
@@ -49,7 +49,7 @@ words! {
 
 /// An open-addressed table of spellings.
 #[derive(Clone)]
-pub(crate) struct Names {
+pub(super) struct Names {
     text: String,
     /// Name `n` is `text[bounds[n]..bounds[n + 1]]`.
     bounds: Vec<u32>,

@@ -12,33 +12,17 @@ const STAGES: [(&str, Stage); 6] = [
     ("cs", Stage::Compute),
 ];
 
-pub(super) struct Profile;
-
-impl Profile {
-    /// The stage and model that `name` spells, whether or not they go together. `2_a`, `2_b` and `2_x` are 2.1.
-    pub(super) fn split(name: &str) -> Option<(Stage, ShaderModel)> {
-        let name = ["_level_9_0", "_level_9_1", "_level_9_3"]
-            .iter()
-            .find_map(|level| name.strip_suffix(level))
-            .unwrap_or(name);
-        let &(_, stage) = STAGES.iter().find(|(prefix, _)| name.starts_with(prefix))?;
-        let model = match name.as_bytes()[2..] {
-            [b'_', b'2', b'_', b'a' | b'b' | b'x'] => ShaderModel::new(2, 1),
-            [b'_', major @ b'1'..=b'6', b'_', minor @ b'0'..=b'9'] => ShaderModel::new(major - b'0', minor - b'0'),
-            _ => return None,
-        };
-        Some((stage, model))
-    }
-
-    /// Whether `register(name, ...)` is meant for this compilation; `None` if `name` is no stage or profile.
-    pub(super) fn selects(name: &str, settings: Settings) -> Option<bool> {
-        match STAGES.iter().find(|(prefix, _)| name == *prefix) {
-            Some(&(_, stage)) => Some(stage == settings.stage),
-            None => {
-                Self::split(name).filter(|(_, model)| model.major < 6).map(|it| it == (settings.stage, settings.model))
-            }
-        }
-    }
+/// The stage and model that `name` spells, whether or not they go together. `2_a`, `2_b` and `2_x` are 2.1.
+pub(super) fn split(name: &str) -> Option<(Stage, ShaderModel)> {
+    let levels = ["_level_9_0", "_level_9_1", "_level_9_3"];
+    let name = levels.iter().find_map(|level| name.strip_suffix(level)).unwrap_or(name);
+    let &(_, stage) = STAGES.iter().find(|(prefix, _)| name.starts_with(prefix))?;
+    let model = match name.as_bytes()[2..] {
+        [b'_', b'2', b'_', b'a' | b'b' | b'x'] => ShaderModel::new(2, 1),
+        [b'_', major @ b'1'..=b'6', b'_', minor @ b'0'..=b'9'] => ShaderModel::new(major - b'0', minor - b'0'),
+        _ => return None,
+    };
+    Some((stage, model))
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +37,7 @@ pub(crate) struct Settings {
 impl Settings {
     pub(crate) fn new(options: &crate::HlslOptions) -> Result<Self> {
         let name = options.profile.as_str();
-        let Some((stage, model)) = Profile::split(name) else {
+        let Some((stage, model)) = split(name) else {
             match name.split('_').next() {
                 Some("fx") => {
                     bail!(Unsupported, "{name}: effects cannot be compiled, but the shaders in them can, one by one")
@@ -79,7 +63,24 @@ impl Settings {
         Ok(Self { stage, model, backwards_compatible: options.backwards_compatible, for_spirv })
     }
 
-    pub(crate) fn is_d3d9(self) -> bool {
+    /// Whether `register(name, ...)` is meant for this compilation; `None` if `name` is no stage or profile.
+    pub(super) fn matches(self, name: &str) -> Option<bool> {
+        match STAGES.iter().find(|(prefix, _)| name == *prefix) {
+            Some(&(_, stage)) => Some(stage == self.stage),
+            None => split(name).filter(|(_, model)| model.major < 6).map(|named| named == (self.stage, self.model)),
+        }
+    }
+
+    /// How many `c#` a profile of Direct3D 9 has.
+    pub(super) fn float_registers(self) -> u32 {
+        match (self.stage, self.model.major) {
+            (Stage::Vertex, _) => 256,
+            (_, 2) => 32,
+            _ => 224,
+        }
+    }
+
+    pub(super) fn is_d3d9(self) -> bool {
         self.model.major < 4
     }
 

@@ -112,7 +112,7 @@ impl Reflector<'_> {
             let flags = entry.flags | if is_placed { USER_PACKED } else { 0 };
             listed.push((allocation.set, rdef::Resource { flags, ..entry }, group));
         }
-        listed.sort_by_key(|(.., group)| (group.owner.declaration(self.program).0.1, group.slot));
+        listed.sort_by_key(|(.., group)| (group.owner.label(self.program).at, group.slot));
         for (_, entry, group) in &listed {
             definitions.buffers.extend(self.buffer(*group, &entry.name)?);
         }
@@ -371,7 +371,7 @@ impl Reflector<'_> {
                 ctab::Type { class: 5, columns: types.count(inner) as u16, members: members.collect(), ..single }
             }
             _ => {
-                let declared = match types.as_object(inner).map(|object| object.kind) {
+                let declared = match types.object_kind(inner) {
                     Some(ObjectKind::Sampler(dimension)) => dimension,
                     _ => None,
                 };

@@ -8,17 +8,27 @@ use super::layout::Layout;
 use super::lower::{Group, Owner};
 use super::names::Name;
 use super::source::{Diagnostic, Position, Result, fail, fault, require};
-use super::tree::{BufferId, Placement, Program, Reservation};
+use super::tree::{BufferId, Placement, Program, Reservation, VariableId};
 use super::types::Set;
 use crate::Stage;
 use crate::ir::Resource;
 
 /// A declaration, for messages.
-type Label = (Name, Position);
+#[derive(Clone, Copy)]
+pub(super) struct Label {
+    pub name: Name,
+    pub at: Position,
+}
 
-pub(super) fn overlap(program: &Program, (name, at): Label, (other, other_at): Label) -> Box<Diagnostic> {
-    let fault = fault!(at, "'{}' overlaps '{}'", &program.names[name], &program.names[other]);
-    fault.with_note(other_at, "which is declared here")
+impl Label {
+    pub(super) fn of(program: &Program, id: VariableId) -> Self {
+        Self { name: program[id].name, at: program[id].at }
+    }
+}
+
+pub(super) fn overlap(program: &Program, label: Label, other: Label) -> Box<Diagnostic> {
+    let fault = fault!(label.at, "'{}' overlaps '{}'", &program.names[label.name], &program.names[other.name]);
+    fault.with_note(other.at, "which is declared here")
 }
 
 /// The registers of one letter that are taken.
@@ -92,11 +102,20 @@ pub(super) struct Allocation {
 }
 
 impl Owner {
-    pub(super) fn declaration(self, program: &Program) -> (Label, &Placement) {
+    pub(super) fn label(self, program: &Program) -> Label {
         match self {
-            Self::Buffer(id) => ((program[id].name, program[id].at), &program[id].placement),
+            Self::Buffer(id) => Label { name: program[id].name, at: program[id].at },
             Self::Alone(id) | Self::Variable(id, _) | Self::Split(id) | Self::Combined(id, ..) => {
-                ((program[id].name, program[id].at), &program[id].placement)
+                Label::of(program, id)
+            }
+        }
+    }
+
+    fn placement(self, program: &Program) -> &Placement {
+        match self {
+            Self::Buffer(id) => &program[id].placement,
+            Self::Alone(id) | Self::Variable(id, _) | Self::Split(id) | Self::Combined(id, ..) => {
+                &program[id].placement
             }
         }
     }
@@ -134,13 +153,14 @@ impl Allocator<'_> {
     }
 
     fn reservation(&self, owner: Owner) -> Result<Option<Reservation>> {
-        let (((name, at), placement), letter) = (owner.declaration(self.program), self.set_of(owner).letter());
+        let (placement, letter) = (owner.placement(self.program), self.set_of(owner).letter());
         Ok(match (owner, placement.reservation(letter), placement.reservations.first()) {
             (Owner::Split(_), None, _) => placement.reservation(b's'),
             (Owner::Combined(_, slot, _), Some(sampler), _) => {
                 Some(Reservation { index: sampler.index.saturating_add(slot), ..sampler })
             }
             (Owner::Variable(..), None, Some(wrong)) => {
+                let Label { name, at } = owner.label(self.program);
                 let fault =
                     fault!(wrong.at, "'{}' needs a '{}' register", &self.program.names[name], char::from(letter));
                 return Err(fault.with_note(at, "it is declared here"));
@@ -200,9 +220,15 @@ impl Allocator<'_> {
         let variables = reserving.flat_map(|&id| Set::ALL.map(|set| Owner::Variable(id, set)));
         let buffers = (0..self.program.buffers.len() as u32).map(|id| Owner::Buffer(BufferId(id)));
         for owner in variables.chain(buffers).filter(|owner| !used.contains_key(owner)) {
-            let ((label, placement), set) = (owner.declaration(self.program), self.set_of(owner));
+            let (placement, set) = (owner.placement(self.program), self.set_of(owner));
             if let Some(reservation) = placement.reservation(set.letter()).filter(|_| self.size(owner) > 0) {
-                ranges[set as usize].reserve(self.program, reservation, self.size(owner), 0, label)?;
+                ranges[set as usize].reserve(
+                    self.program,
+                    reservation,
+                    self.size(owner),
+                    0,
+                    owner.label(self.program),
+                )?;
             }
         }
         Ok(())
@@ -216,17 +242,14 @@ impl Allocator<'_> {
         let first_use = if matches!(allocation.owner, Owner::Split(_)) { allocation.first_use } else { 0 };
         let is_unbounded = allocation.count == Resource::UNBOUNDED;
         // Buffers and `ConstantBuffer`s are interleaved as they stand in the source.
-        let at = if allocation.set == Set::ConstantBuffer {
-            allocation.owner.declaration(self.program).0.1
-        } else {
-            Position(0)
-        };
+        let at =
+            if allocation.set == Set::ConstantBuffer { allocation.owner.label(self.program).at } else { Position(0) };
         (allocation.reservation.is_none(), is_unbounded, Reverse(size), !is_made_up, first_use, at)
     }
 
     fn place(&self, allocation: &mut Allocation, ranges: &mut Ranges) -> Result<()> {
         let Allocation { owner, set, count, reservation, .. } = *allocation;
-        let (label @ (name, at), _) = owner.declaration(self.program);
+        let label @ Label { name, at } = owner.label(self.program);
         let (name, letter) = (&self.program.names[name], char::from(set.letter()));
         // Samplers give up those at their end that are not used.
         let size = if set == Set::Sampler && reservation.is_none() { count } else { self.size(owner).max(count) };

@@ -9,7 +9,7 @@ use crate::Stage::{self, *};
 use crate::format::container::signature::Element;
 use crate::ir::{Builtin, Domain, Interpolation, Sampling};
 
-const REGISTERS: usize = 32;
+const REGISTERS: u32 = 32;
 const RENDER_TARGETS: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,10 @@ pub(super) struct Meaning {
 impl Meaning {
     pub(super) const PLAIN: Self =
         Self { listing: Listing::Packed(0), builtin: None, system_value: 0, is_system: false, renamed: None };
+
+    pub(super) fn is_factor(&self) -> bool {
+        matches!(self.builtin, Some(Builtin::EdgeFactor | Builtin::InsideFactor))
+    }
 
     /// What `name` means here; `None` if it cannot be used here.
     pub(super) fn of(name: &str, index: u32, bank: Bank, settings: Settings, domain: Option<Domain>) -> Option<Self> {
@@ -189,11 +193,19 @@ impl Varying {
     }
 }
 
+struct Register {
+    bank: Bank,
+    stream: u8,
+    /// The number of the first varying in it.
+    first: usize,
+    /// How many components are taken.
+    taken: u8,
+}
+
 #[derive(Default)]
 pub(super) struct Signatures {
     pub varyings: Vec<Varying>,
-    /// For each register so far: its bank and stream, the first value in it, and how many components are taken.
-    registers: Vec<(Bank, u8, usize, u8)>,
+    registers: Vec<Register>,
 }
 
 impl Signatures {
@@ -212,7 +224,7 @@ impl Signatures {
     fn pack(&mut self, varying: &mut Varying, settings: Settings) -> Result<()> {
         let is_attribute = (settings.stage, varying.bank) == (Vertex, Bank::Input);
         let is_position = varying.meaning.builtin == Some(Builtin::Position);
-        let is_factor = matches!(varying.meaning.builtin, Some(Builtin::EdgeFactor | Builtin::InsideFactor));
+        let is_factor = varying.meaning.is_factor();
         let can_share = !(varying.starts_register || is_attribute || is_position || is_factor || settings.is_d3d9());
         // The layer, the viewport and the sample's index follow only other system values.
         let is_shy = matches!(varying.meaning.system_value, 4 | 5 | 10);
@@ -221,17 +233,13 @@ impl Signatures {
                 && (other.meaning.is_system || !is_shy)
                 && (varying.bank == Bank::Patch || other.interpolation() == varying.interpolation())
         };
-        let mut own =
-            self.registers.iter_mut().filter(|(bank, stream, ..)| (*bank, *stream) == (varying.bank, varying.stream));
-        let mut count = 0;
-        let shared = (own.by_ref().inspect(|_| count += 1).enumerate())
-            .filter(|(_, (.., first, taken))| {
-                can_share && *taken + varying.width <= 4 && is_alike(&self.varyings[*first])
-            })
-            .min_by_key(|(_, (.., taken))| *taken);
-        if let Some((register, (.., taken))) = shared {
-            (varying.register, varying.component) = (register as u32, *taken);
-            *taken += varying.width;
+        let count = self.register_count(varying.bank, varying.stream);
+        let own = self.registers.iter_mut().filter(|it| (it.bank, it.stream) == (varying.bank, varying.stream));
+        let has_room = |register: &Register| register.taken + varying.width <= 4;
+        let shared = (0..).zip(own).filter(|(_, it)| can_share && has_room(it) && is_alike(&self.varyings[it.first]));
+        if let Some((number, register)) = shared.min_by_key(|(_, register)| register.taken) {
+            (varying.register, varying.component) = (number, register.taken);
+            register.taken += varying.width;
             return Ok(());
         }
         let most =
@@ -241,13 +249,14 @@ impl Signatures {
             varying.semantic.at,
             "there are only {most} registers for inputs, and as many for outputs"
         );
-        varying.register = count as u32;
-        self.registers.push((varying.bank, varying.stream, self.varyings.len(), varying.width));
+        varying.register = count;
+        let Varying { bank, stream, width, .. } = *varying;
+        self.registers.push(Register { bank, stream, first: self.varyings.len(), taken: width });
         Ok(())
     }
 
     pub(super) fn register_count(&self, bank: Bank, stream: u8) -> u32 {
-        self.registers.iter().filter(|register| (register.0, register.1) == (bank, stream)).count() as u32
+        self.registers.iter().filter(|register| (register.bank, register.stream) == (bank, stream)).count() as u32
     }
 
     /// The first register that no render target takes.

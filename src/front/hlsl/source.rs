@@ -8,10 +8,10 @@ use crate::ErrorKind;
 
 /// A byte in one of the [`Sources`], as if they were laid end to end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Position(pub u32);
+pub(super) struct Position(pub u32);
 
 #[derive(Debug)]
-pub(crate) struct Diagnostic {
+pub(super) struct Diagnostic {
     /// `None` for a warning.
     pub kind: Option<ErrorKind>,
     pub at: Position,
@@ -20,7 +20,7 @@ pub(crate) struct Diagnostic {
     pub note: Option<(Position, &'static str)>,
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Box<Diagnostic>>;
+pub(super) type Result<T> = std::result::Result<T, Box<Diagnostic>>;
 
 impl Diagnostic {
     #[cold]
@@ -79,7 +79,7 @@ pub(super) struct File {
 }
 
 #[derive(Default)]
-pub(crate) struct Sources {
+pub(super) struct Sources {
     pub(super) files: Vec<File>,
 }
 

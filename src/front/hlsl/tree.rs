@@ -13,20 +13,20 @@ macro_rules! flags {
     ($(#[$doc:meta])* $set:ident: $($flag:ident)*) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub(crate) struct $set(u32);
+        pub(super) struct $set(u32);
 
         const _: () = {
             #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
             enum Bit { $($flag),* }
             impl $set {
-                $(pub(crate) const $flag: Self = Self(1 << Bit::$flag as u32);)*
+                $(pub(super) const $flag: Self = Self(1 << Bit::$flag as u32);)*
 
                 /// Whether any of `flags` is set.
-                pub(crate) fn has(self, flags: Self) -> bool {
+                pub(super) fn has(self, flags: Self) -> bool {
                     self.0 & flags.0 != 0
                 }
 
-                pub(crate) fn without(self, flags: Self) -> Self {
+                pub(super) fn without(self, flags: Self) -> Self {
                     Self(self.0 & !flags.0)
                 }
             }
@@ -56,6 +56,8 @@ flags! {
 }
 
 impl Modifiers {
+    /// What only a global variable can have.
+    pub(super) const GLOBAL: Self = Self(Self::UNIFORM.0 | Self::EXTERN.0 | Self::SHARED.0 | Self::GROUPSHARED.0);
     pub(super) const PRIMITIVE: Self =
         Self(Self::POINT.0 | Self::LINE.0 | Self::TRIANGLE.0 | Self::LINEADJ.0 | Self::TRIANGLEADJ.0);
 }
@@ -67,7 +69,7 @@ flags! {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Semantic {
+pub(super) struct Semantic {
     /// Without the digits at its end.
     pub name: Name,
     pub index: u32,
@@ -78,7 +80,7 @@ pub(crate) struct Semantic {
 
 /// `register(t3, space1)`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reservation {
+pub(super) struct Reservation {
     /// In lower case.
     pub letter: u8,
     pub index: u32,
@@ -88,7 +90,7 @@ pub(crate) struct Reservation {
 
 /// What follows the colons of a declaration.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Placement {
+pub(super) struct Placement {
     pub semantic: Option<Semantic>,
     pub reservations: Vec<Reservation>,
     /// In bytes.
@@ -102,7 +104,7 @@ impl Placement {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Storage {
+pub(super) enum Storage {
     Local,
     Static,
     /// Supplied by the application.
@@ -111,7 +113,7 @@ pub(crate) enum Storage {
 }
 
 #[derive(Debug)]
-pub(crate) struct Variable {
+pub(super) struct Variable {
     pub name: Name,
     pub at: Position,
     pub ty: Type,
@@ -128,7 +130,7 @@ pub(crate) struct Variable {
 
 /// A `cbuffer` or `tbuffer`.
 #[derive(Debug)]
-pub(crate) struct Buffer {
+pub(super) struct Buffer {
     pub name: Name,
     pub at: Position,
     pub is_texture: bool,
@@ -137,20 +139,20 @@ pub(crate) struct Buffer {
 
 impl BufferId {
     /// Holds the uniforms that are in no buffer.
-    pub(crate) const GLOBALS: Self = Self(0);
+    pub(super) const GLOBALS: Self = Self(0);
     /// Holds the entry point's uniform parameters.
-    pub(crate) const PARAMETERS: Self = Self(1);
+    pub(super) const PARAMETERS: Self = Self(1);
 }
 
 #[derive(Debug)]
-pub(crate) struct Attribute {
+pub(super) struct Attribute {
     pub name: Name,
     pub at: Position,
     pub arguments: Vec<ExprId>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Function {
+pub(super) struct Function {
     pub name: Name,
     pub at: Position,
     pub result: Type,
@@ -163,14 +165,14 @@ pub(crate) struct Function {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum UnaryOp {
+pub(super) enum UnaryOp {
     Negate,
     Not,
     Complement,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum BinaryOp {
+pub(super) enum BinaryOp {
     Multiply,
     Divide,
     Remainder,
@@ -241,7 +243,7 @@ impl BinaryOp {
 }
 
 #[derive(Debug)]
-pub(crate) enum ExprKind {
+pub(super) enum ExprKind {
     /// Any 32-bit integer is exact in a double.
     Literal(f64),
     String(Name),
@@ -285,7 +287,7 @@ pub(crate) enum ExprKind {
 }
 
 #[derive(Debug)]
-pub(crate) struct Expr {
+pub(super) struct Expr {
     pub kind: ExprKind,
     pub ty: Type,
     pub at: Position,
@@ -294,7 +296,7 @@ pub(crate) struct Expr {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Hint {
+pub(super) enum Hint {
     None,
     /// `[branch]` or `[loop]`.
     Keep,
@@ -303,7 +305,7 @@ pub(crate) enum Hint {
 }
 
 #[derive(Debug)]
-pub(crate) struct Loop {
+pub(super) struct Loop {
     /// Counts the program's loops from 0.
     pub number: usize,
     pub at: Position,
@@ -320,7 +322,7 @@ pub(crate) struct Loop {
 
 /// What the code inside a branch or a loop does.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Region {
+pub(super) struct Region {
     pub effects: Effects,
     /// Its part of [`Program::assignments`].
     pub assignments: Range<usize>,
@@ -329,7 +331,7 @@ pub(crate) struct Region {
 }
 
 #[derive(Debug)]
-pub(crate) struct If {
+pub(super) struct If {
     pub condition: ExprId,
     pub then: Vec<Statement>,
     pub otherwise: Vec<Statement>,
@@ -338,14 +340,14 @@ pub(crate) struct If {
 }
 
 #[derive(Debug)]
-pub(crate) struct Case {
+pub(super) struct Case {
     pub values: Vec<u32>,
     pub is_default: bool,
     pub body: Vec<Statement>,
 }
 
 #[derive(Debug)]
-pub(crate) enum Statement {
+pub(super) enum Statement {
     Expression(ExprId),
     Declare(VariableId),
     If(Box<If>),
@@ -358,7 +360,7 @@ pub(crate) enum Statement {
 }
 
 #[derive(Default)]
-pub(crate) struct Program {
+pub(super) struct Program {
     pub names: Names,
     pub types: Types,
     pub expressions: Vec<Expr>,

@@ -11,12 +11,7 @@ use crate::front::hlsl::tree::{Effects, ExprId, ExprKind, FunctionId, Modifiers,
 use crate::front::hlsl::types::{Numeric, ObjectKind, Scalar, Shape, Type};
 
 impl Checker<'_> {
-    pub(in crate::front::hlsl) fn call(
-        &mut self,
-        name: Name,
-        mut arguments: Vec<ExprId>,
-        at: Position,
-    ) -> Result<ExprId> {
+    pub fn call(&mut self, name: Name, mut arguments: Vec<ExprId>, at: Position) -> Result<ExprId> {
         let full = self.resolve(name);
         if self.scopes.functions(full).first().is_some_and(|&function| self.is_method(function)) {
             arguments.insert(0, self.name(word::THIS, at)?);
@@ -37,7 +32,7 @@ impl Checker<'_> {
         } else if let Some((&sampler, rest)) = arguments.split_first()
             && let Some(form) = methods::find_combined(text, rest.len())
         {
-            let kind = self.program.types.as_object(self.type_of(sampler)).map(|object| object.kind);
+            let kind = self.program.types.object_kind(self.type_of(sampler));
             let fits = matches!((kind, form.method), (Some(ObjectKind::Sampler(declared)), Method::Combined(used, _))
                 if declared.is_none_or(|declared| declared == used));
             require!(fits, at, "'{text}' cannot sample a '{}'", self.program.spell(self.type_of(sampler)));
@@ -124,7 +119,7 @@ impl Checker<'_> {
     }
 
     /// Once all bodies are known, records the writes of methods that were called before theirs was.
-    pub(in crate::front::hlsl) fn settle_early_calls(&mut self) -> Result<()> {
+    pub fn settle_early_calls(&mut self) -> Result<()> {
         loop {
             let program = &self.program;
             let writes = |call: &mut (FunctionId, ExprId)| program[program[call.0].parameters[0]].is_assigned;
@@ -139,7 +134,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(in crate::front::hlsl) fn call_method(
+    pub fn call_method(
         &mut self,
         object: ExprId,
         name: Name,
@@ -173,14 +168,13 @@ impl Checker<'_> {
             Method::Interlocked(Atomic::Min | Atomic::Max) => self.compares_signed(arguments[1])?,
             _ => false,
         };
-        let mut checked = form.parameters;
-        checked.truncate(given);
-        let has = |role| checked.iter().any(|&(other, _)| other == role);
+        let parameters = &form.parameters[..given];
+        let has = |role| parameters.iter().any(|&(other, _)| other == role);
         let mut operands = Vec::with_capacity(given);
-        for (&(role, ty), &argument) in checked.iter().zip(arguments) {
+        for (&(role, ty), &argument) in parameters.iter().zip(arguments) {
             operands.push(match role {
                 Role::Sampler => {
-                    let fits = match self.program.types.as_object(self.type_of(argument)).map(|object| object.kind) {
+                    let fits = match self.program.types.object_kind(self.type_of(argument)) {
                         Some(ObjectKind::Sampler(_)) => !has(Role::Reference),
                         Some(ObjectKind::ComparisonSampler) => {
                             has(Role::Reference) || matches!(form.method, Method::LevelOfDetail { .. })
@@ -264,22 +258,12 @@ impl Checker<'_> {
             _ if inputs.is_empty() => Scalar::Uint,
             (Operands::Of(scalar), _) => scalar,
             (Operands::Floats, Scalar::Double) => Scalar::Float,
-            (Operands::Floats | Operands::Reals, common) => {
-                if common.is_float() {
-                    common
-                } else {
-                    Scalar::Float
-                }
-            }
+            (Operands::Floats | Operands::Reals, common) if common.is_float() => common,
+            (Operands::Floats | Operands::Reals, _) => Scalar::Float,
             (Operands::Numbers, common) if intrinsic == Intrinsic::Transpose => common,
             (Operands::Numbers, common) => promoted(common),
-            (Operands::Integers, common) => {
-                if common.is_integer() {
-                    common
-                } else {
-                    Scalar::Uint
-                }
-            }
+            (Operands::Integers, common) if common.is_integer() => common,
+            (Operands::Integers, _) => Scalar::Uint,
             (Operands::Bits, Scalar::Bool | Scalar::Double) => fail!(at, "only 32-bit numbers can be reinterpreted"),
             (Operands::Bits, common) => common,
         };

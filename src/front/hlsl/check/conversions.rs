@@ -1,7 +1,7 @@
 //! Which types convert to which, and the types that operands meet in.
 
 use super::Checker;
-use crate::front::hlsl::limits;
+
 use crate::front::hlsl::source::{Position, Result, fail, fault, warn};
 use crate::front::hlsl::tree::{ExprId, ExprKind};
 use crate::front::hlsl::types::{Numeric, Scalar, Shape, Type};
@@ -110,7 +110,7 @@ impl Checker<'_> {
         })
     }
 
-    pub(in crate::front::hlsl) fn cast(&mut self, expression: ExprId, to: Type, at: Position) -> Result<ExprId> {
+    pub fn cast(&mut self, expression: ExprId, to: Type, at: Position) -> Result<ExprId> {
         let from = self.type_of(expression);
         if !to.is_void() && !self.casts(from, to, at)? {
             fail!(at, "cannot cast '{}' to '{}'", self.program.spell(from), self.program.spell(to));
@@ -126,7 +126,7 @@ impl Checker<'_> {
     }
 
     /// The implicit conversion of `expression` to `to`.
-    pub(in crate::front::hlsl) fn convert(&mut self, expression: ExprId, to: Type) -> Result<ExprId> {
+    pub fn convert(&mut self, expression: ExprId, to: Type) -> Result<ExprId> {
         let (from, at) = (self.type_of(expression), self.program[expression].at);
         if self.program.types.same(from, to) && !to.is_void() {
             return Ok(expression);
@@ -139,7 +139,7 @@ impl Checker<'_> {
             {
                 return Ok(self.add(ExprKind::Literal(value), to, at));
             }
-            if target.count() < source.count() && self.diagnostics.len() < limits::DIAGNOSTICS {
+            if target.count() < source.count() {
                 let (from, to) = (self.program.spell(from), self.program.spell(to));
                 warn(self.diagnostics, at, format_args!("'{from}' is cut down to '{to}'"));
             }

@@ -20,11 +20,12 @@ pub(in crate::front::hlsl) struct Declarator {
 }
 
 impl Checker<'_> {
-    fn object_kind(&self, ty: Type) -> Option<ObjectKind> {
-        self.program.types.as_object(self.program.types.innermost(ty).0).map(|object| object.kind)
+    /// The kind of an object, or of the objects in an array.
+    fn element_kind(&self, ty: Type) -> Option<ObjectKind> {
+        self.program.types.object_kind(self.program.types.innermost(ty).0)
     }
 
-    pub(in crate::front::hlsl) fn is_open_array(&self, ty: Type) -> bool {
+    pub fn is_open_array(&self, ty: Type) -> bool {
         self.program.types.as_array(ty).is_some_and(|array| array.length == 0)
     }
 
@@ -52,20 +53,20 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(in crate::front::hlsl) fn field(&mut self, mut declarator: Declarator) -> Result<Field> {
-        let storage = Modifiers::UNIFORM | Modifiers::EXTERN | Modifiers::SHARED | Modifiers::GROUPSHARED;
-        self.check_inner(&mut declarator, storage | Modifiers::IN | Modifiers::OUT | Modifiers::PRIMITIVE, "a field")?;
+    pub fn field(&mut self, mut declarator: Declarator) -> Result<Field> {
+        let forbidden = Modifiers::GLOBAL | Modifiers::IN | Modifiers::OUT | Modifiers::PRIMITIVE;
+        self.check_inner(&mut declarator, forbidden, "a field")?;
         let Declarator { name, at, ty, modifiers, placement } = declarator;
         require!(!self.is_open_array(ty), at, "this array needs a length");
         Ok(Field { name, at, ty, modifiers, semantic: placement.semantic, start: Size::default() })
     }
 
-    pub(in crate::front::hlsl) fn parameter(&mut self, mut declarator: Declarator) -> Result<VariableId> {
+    pub fn parameter(&mut self, mut declarator: Declarator) -> Result<VariableId> {
         let forbidden = Modifiers::STATIC | Modifiers::EXTERN | Modifiers::SHARED | Modifiers::GROUPSHARED;
         self.check_inner(&mut declarator, forbidden, "a parameter")?;
         let Declarator { at, ty, modifiers, .. } = declarator;
         require!(!self.is_open_array(ty), at, "this array needs a length");
-        require!(self.object_kind(ty) != Some(STRING), at, "a parameter cannot be a string");
+        require!(self.element_kind(ty) != Some(STRING), at, "a parameter cannot be a string");
         if modifiers.has(Modifiers::OUT) {
             let is_only_const = modifiers.has(Modifiers::CONST) && !modifiers.has(Modifiers::IN);
             require!(!is_only_const && !modifiers.has(Modifiers::UNIFORM), at, "an output cannot be const or uniform");
@@ -75,11 +76,7 @@ impl Checker<'_> {
         self.add_variable(declarator, Storage::Local, false)
     }
 
-    pub(in crate::front::hlsl) fn variable(
-        &mut self,
-        mut declarator: Declarator,
-        is_counter: bool,
-    ) -> Result<VariableId> {
+    pub fn variable(&mut self, mut declarator: Declarator, is_counter: bool) -> Result<VariableId> {
         let forbidden = Modifiers::IN | Modifiers::OUT | Modifiers::PRIMITIVE | Modifiers::INLINE | Modifiers::EXPORT;
         let Declarator { at, ty, modifiers, .. } = declarator;
         let storage = match self.scopes.level() {
@@ -89,8 +86,7 @@ impl Checker<'_> {
             _ => Storage::Local,
         };
         if self.scopes.level() > 0 {
-            let global = Modifiers::UNIFORM | Modifiers::EXTERN | Modifiers::SHARED | Modifiers::GROUPSHARED;
-            self.check_inner(&mut declarator, forbidden | global, "a local variable")?;
+            self.check_inner(&mut declarator, forbidden | Modifiers::GLOBAL, "a local variable")?;
             require!(declarator.placement.semantic.is_none(), at, "a local variable cannot have a semantic");
         } else if let Storage::Uniform(buffer) = storage {
             self.check_declarator(&mut declarator, forbidden, "a global variable")?;
@@ -100,11 +96,10 @@ impl Checker<'_> {
             self.check_inner(&mut declarator, forbidden | Modifiers::UNIFORM | Modifiers::EXTERN, "a static variable")?;
         }
 
-        let types = &self.program.types;
-        if types.size(ty).has_objects && storage != Storage::Local {
+        if self.program.types.size(ty).has_objects && storage != Storage::Local {
             self.charge(ty, at)?;
             let types = &self.program.types;
-            let kinds = || types.members(ty).map(|member| types.as_object(member.ty).map(|object| object.kind));
+            let kinds = || types.members(ty).map(|member| types.object_kind(member.ty));
             let is_mixed = kinds().any(|kind| kind.is_none());
             require!(
                 !kinds().any(|kind| matches!(kind, Some(ObjectKind::Stream(_)))),
@@ -113,7 +108,7 @@ impl Checker<'_> {
             );
             require!(storage != Storage::GroupShared, at, "groupshared memory cannot hold objects");
             require!(storage != Storage::Static || !is_mixed, at, "a static variable cannot mix numbers and objects");
-            let is_nested = self.object_kind(ty).is_none();
+            let is_nested = self.element_kind(ty).is_none();
             require!(!is_nested || !kinds().any(|kind| kind == Some(STRING)), at, "a structure cannot hold a string");
         }
         declarator.name = self.qualify(declarator.name);
@@ -133,12 +128,7 @@ impl Checker<'_> {
     }
 
     /// Gives a variable its first value, from a list in braces or from a single expression.
-    pub(in crate::front::hlsl) fn initialize(
-        &mut self,
-        id: VariableId,
-        parts: Vec<ExprId>,
-        braced: bool,
-    ) -> Result<()> {
+    pub fn initialize(&mut self, id: VariableId, parts: Vec<ExprId>, braced: bool) -> Result<()> {
         let Variable { mut ty, at, storage, modifiers, .. } = self.program[id];
         if let Some(&array) = self.program.types.as_array(ty).filter(|array| array.length == 0) {
             let (given, each) = (self.count_components(&parts), u64::from(self.program.types.count(array.element)));
@@ -161,10 +151,10 @@ impl Checker<'_> {
     }
 
     /// The rules for a variable that has no initializer.
-    pub(in crate::front::hlsl) fn leave_uninitialized(&mut self, id: VariableId) -> Result<()> {
+    pub fn leave_uninitialized(&mut self, id: VariableId) -> Result<()> {
         let Variable { ty, at, storage, modifiers, .. } = self.program[id];
         if self.is_open_array(ty) {
-            let is_resource = self.object_kind(ty).is_some_and(|kind| kind.set().is_some());
+            let is_resource = self.element_kind(ty).is_some_and(|kind| kind.set().is_some());
             let may_be_open = is_resource && matches!(storage, Storage::Uniform(_)) && self.settings.has_spaces();
             require!(may_be_open, at, "this array needs a length");
         }
@@ -176,14 +166,10 @@ impl Checker<'_> {
     }
 
     /// Adds a function, or joins it with an earlier declaration. Its body comes later, if it `is_defined`.
-    pub(in crate::front::hlsl) fn function(&mut self, new: Function, is_defined: bool) -> Result<FunctionId> {
+    pub fn function(&mut self, new: Function, is_defined: bool) -> Result<FunctionId> {
         let (program, at) = (&self.program, new.at);
-        let storage = Modifiers::UNIFORM | Modifiers::EXTERN | Modifiers::SHARED | Modifiers::GROUPSHARED;
-        require!(
-            !new.modifiers.has(storage | Modifiers::IN | Modifiers::OUT),
-            at,
-            "a function cannot have this modifier"
-        );
+        let forbidden = Modifiers::GLOBAL | Modifiers::IN | Modifiers::OUT;
+        require!(!new.modifiers.has(forbidden), at, "a function cannot have this modifier");
         require!(!new.result.is_void() || new.semantic.is_none(), at, "a void function cannot have a semantic");
         let mut defaults = new.parameters.iter().skip_while(|&&parameter| program[parameter].initializer.is_none());
         if let Some(&bare) = defaults.find(|&&parameter| program[parameter].initializer.is_none()) {
@@ -224,7 +210,7 @@ impl Checker<'_> {
     }
 
     /// Makes the parameters of a function visible in the present scope.
-    pub(in crate::front::hlsl) fn bind_parameters(&mut self, function: FunctionId) -> Result<()> {
+    pub fn bind_parameters(&mut self, function: FunctionId) -> Result<()> {
         let parameters = self.program[function].parameters.clone();
         parameters.into_iter().try_for_each(|parameter| match self.program[parameter].name {
             word::EMPTY => Ok(()),
@@ -233,7 +219,7 @@ impl Checker<'_> {
     }
 
     /// Whether an effect's `compile` can give some function of this name `given` uniforms.
-    pub(in crate::front::hlsl) fn takes_uniforms(&mut self, name: Name, given: usize, at: Position) -> Result<bool> {
+    pub fn takes_uniforms(&mut self, name: Name, given: usize, at: Position) -> Result<bool> {
         let (program, overloads) = (&self.program, self.scopes.functions(self.resolve(name)));
         let fits = overloads.iter().any(|&function| {
             let parameters = program[function].parameters.iter().map(|&parameter| &program[parameter]);

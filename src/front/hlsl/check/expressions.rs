@@ -8,7 +8,7 @@ use crate::front::hlsl::tree::{BinaryOp, Effects, ExprId, ExprKind, Modifiers, S
 use crate::front::hlsl::types::{Access, Dimension, Numeric, ObjectKind, Scalar, Shape, Type};
 
 impl Checker<'_> {
-    pub(in crate::front::hlsl) fn name(&mut self, name: Name, at: Position) -> Result<ExprId> {
+    pub fn name(&mut self, name: Name, at: Position) -> Result<ExprId> {
         if !self.is_local(name)
             && let Some(this) = self.scopes.variable(word::THIS)
             && let Type::Struct(id) = self.program[this].ty
@@ -38,7 +38,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(in crate::front::hlsl) fn member(&mut self, base: ExprId, name: Name, at: Position) -> Result<ExprId> {
+    pub fn member(&mut self, base: ExprId, name: Name, at: Position) -> Result<ExprId> {
         let (ty, text) = (self.type_of(base), self.text(name));
         let found = match ty {
             Type::Numeric(numeric) => parse_swizzle(numeric, text.as_bytes())
@@ -65,12 +65,7 @@ impl Checker<'_> {
     }
 
     /// `base[index]`, or with a level `base.mips[level][index]`.
-    pub(in crate::front::hlsl) fn index(
-        &mut self,
-        base: ExprId,
-        index: ExprId,
-        level: Option<ExprId>,
-    ) -> Result<ExprId> {
+    pub fn index(&mut self, base: ExprId, index: ExprId, level: Option<ExprId>) -> Result<ExprId> {
         let (ty, at) = (self.type_of(base), self.program[index].at);
         if let Some(object) = self.program.types.as_object(ty) {
             let width = match object.kind {
@@ -109,8 +104,8 @@ impl Checker<'_> {
     }
 
     /// Whether `base` has a `mips` or `sample` member of this name.
-    pub(in crate::front::hlsl) fn has_levels(&self, base: ExprId, name: Name) -> bool {
-        match self.program.types.as_object(self.type_of(base)).map(|object| object.kind) {
+    pub fn has_levels(&self, base: ExprId, name: Name) -> bool {
+        match self.program.types.object_kind(self.type_of(base)) {
             Some(ObjectKind::Typed(dimension, Access::Read)) if dimension != Dimension::Buffer => {
                 self.text(name) == if dimension.is_multisampled() { "sample" } else { "mips" }
             }
@@ -118,7 +113,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(in crate::front::hlsl) fn unary(&mut self, op: UnaryOp, operand: ExprId, at: Position) -> Result<ExprId> {
+    pub fn unary(&mut self, op: UnaryOp, operand: ExprId, at: Position) -> Result<ExprId> {
         let numeric = self.numeric(operand)?;
         let scalar = match (op, numeric.scalar) {
             (UnaryOp::Not, _) => Scalar::Bool,
@@ -149,19 +144,13 @@ impl Checker<'_> {
         }))
     }
 
-    pub(in crate::front::hlsl) fn binary(
-        &mut self,
-        op: BinaryOp,
-        left: ExprId,
-        right: ExprId,
-        at: Position,
-    ) -> Result<ExprId> {
+    pub fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId, at: Position) -> Result<ExprId> {
         let ty = self.operand_type(op, left, right, at)?;
         let kind = ExprKind::Binary(op, self.convert(left, ty.into())?, self.convert(right, ty.into())?);
         Ok(self.add(kind, if op.compares() { ty.with(Scalar::Bool) } else { ty }.into(), at))
     }
 
-    pub(in crate::front::hlsl) fn select(&mut self, [condition, a, b]: [ExprId; 3], at: Position) -> Result<ExprId> {
+    pub fn select(&mut self, [condition, a, b]: [ExprId; 3], at: Position) -> Result<ExprId> {
         let test = self.numeric(condition)?;
         let (ty, test) = match (self.type_of(a), self.type_of(b)) {
             (Type::Numeric(_), Type::Numeric(_)) => {
@@ -184,18 +173,18 @@ impl Checker<'_> {
     }
 
     /// The condition of a statement.
-    pub(in crate::front::hlsl) fn condition(&mut self, expression: ExprId) -> Result<ExprId> {
+    pub fn condition(&mut self, expression: ExprId) -> Result<ExprId> {
         require!(self.numeric(expression)?.count() == 1, self.program[expression].at, "a condition must be a scalar");
         self.convert(expression, Scalar::Bool.into())
     }
 
-    pub(in crate::front::hlsl) fn assign(&mut self, target: ExprId, value: ExprId, at: Position) -> Result<ExprId> {
+    pub fn assign(&mut self, target: ExprId, value: ExprId, at: Position) -> Result<ExprId> {
         self.write_to(target, self.settings.is_d3d9())?;
         let value = self.convert(value, self.type_of(target))?;
         Ok(self.add(ExprKind::Assign { target, value }, self.type_of(target), at))
     }
 
-    pub(in crate::front::hlsl) fn update(
+    pub fn update(
         &mut self,
         target: ExprId,
         op: BinaryOp,
@@ -232,7 +221,7 @@ impl Checker<'_> {
                 ExprKind::Convert(base) if self.program.is_view(target) => base,
                 ExprKind::Contents { resource, .. } => {
                     let is_writable = matches!(
-                        types.as_object(self.type_of(resource)).map(|object| object.kind),
+                        types.object_kind(self.type_of(resource)),
                         Some(ObjectKind::Typed(_, access) | ObjectKind::Structured(access)) if access != Access::Read
                     );
                     require!(is_writable, at, "'{}' is read-only", self.program.spell(self.type_of(resource)));
@@ -264,7 +253,7 @@ impl Checker<'_> {
     }
 
     /// A value of `ty` from the components of `parts`.
-    pub(in crate::front::hlsl) fn construct(&mut self, ty: Type, parts: Vec<ExprId>, at: Position) -> Result<ExprId> {
+    pub fn construct(&mut self, ty: Type, parts: Vec<ExprId>, at: Position) -> Result<ExprId> {
         let (wanted, given) = (self.program.types.count(ty), self.count_components(&parts));
         require!(u64::from(wanted) == given, at, "'{}' has {wanted} components, not {given}", self.program.spell(ty));
         let has_objects = |ty: Type| ty.numeric().is_none() && self.program.types.size(ty).has_objects;

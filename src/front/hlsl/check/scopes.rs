@@ -53,18 +53,16 @@ impl Scopes {
         Self { slots: vec![0; names], entries: vec![Entry::default()], hidden: Vec::new(), starts: Vec::new() }
     }
 
-    pub(in crate::front::hlsl) fn level(&self) -> u32 {
+    pub fn level(&self) -> u32 {
         self.starts.len() as u32
     }
 
-    pub(in crate::front::hlsl) fn open(&mut self) {
+    pub fn open(&mut self) {
         self.starts.push(self.hidden.len());
     }
 
-    /// Closes scopes until `level` are left.
-    pub(in crate::front::hlsl) fn close_to(&mut self, level: u32) {
-        let Some(&start) = self.starts.get(level as usize) else { return };
-        self.starts.truncate(level as usize);
+    pub fn close(&mut self) {
+        let Some(start) = self.starts.pop() else { return };
         for (name, meaning) in self.hidden.drain(start..).rev() {
             self.entries[self.slots[name.index()] as usize].meaning = meaning;
         }
@@ -105,7 +103,7 @@ impl Scopes {
 
 impl Checker<'_> {
     /// The full name of something that is declared here as `name`.
-    pub(in crate::front::hlsl) fn qualify(&mut self, name: Name) -> Name {
+    pub fn qualify(&mut self, name: Name) -> Name {
         match self.namespaces.last() {
             Some(&outer) if self.scopes.level() == 0 => {
                 let text = format!("{}::{}", self.text(outer), self.text(name));
@@ -136,7 +134,7 @@ impl Checker<'_> {
         *self.scopes.entry(name).builtin.get_or_insert_with(|| builtin_types::find(&self.program.names[name]))
     }
 
-    pub(in crate::front::hlsl) fn find_type(&mut self, name: Name) -> Option<TypeName> {
+    pub fn find_type(&mut self, name: Name) -> Option<TypeName> {
         let name = self.resolve(name);
         let Meaning { variable, ty, .. } = self.scopes.get(name).meaning;
         match ty {
@@ -149,7 +147,7 @@ impl Checker<'_> {
     }
 
     /// Whether `name` means a variable here, though it may be the name of a type too.
-    pub(in crate::front::hlsl) fn is_variable(&self, name: Name) -> bool {
+    pub fn is_variable(&self, name: Name) -> bool {
         let Meaning { variable, ty, .. } = self.scopes.get(self.resolve(name)).meaning;
         variable.is_some_and(|variable| ty.is_none_or(|ty| variable.level >= ty.level))
     }
@@ -159,7 +157,7 @@ impl Checker<'_> {
         self.scopes.get(name).meaning.variable.is_some_and(|variable| variable.level > 0)
     }
 
-    pub(in crate::front::hlsl) fn check_name(&mut self, name: Name, at: Position) -> Result<()> {
+    pub fn check_name(&mut self, name: Name, at: Position) -> Result<()> {
         let is_object = match self.builtin_type(name) {
             Some(Builtin::Object(ObjectKind::ConstantBuffer | ObjectKind::TextureBuffer)) => self.settings.has_spaces(),
             other => matches!(other, Some(Builtin::Object(_) | Builtin::Patch(_))),
@@ -169,7 +167,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(in crate::front::hlsl) fn is_technique(&self, name: Name) -> bool {
+    pub fn is_technique(&self, name: Name) -> bool {
         self.text(name).eq_ignore_ascii_case("technique") || matches!(self.text(name), "technique10" | "technique11")
     }
 
@@ -184,13 +182,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(in crate::front::hlsl) fn bind_type(
-        &mut self,
-        name: Name,
-        ty: Type,
-        modifiers: Modifiers,
-        at: Position,
-    ) -> Result<()> {
+    pub fn bind_type(&mut self, name: Name, ty: Type, modifiers: Modifiers, at: Position) -> Result<()> {
         self.check_name(name, at)?;
         let (name, level) = (self.qualify(name), self.scopes.level());
         require!(level > 0 || self.builtin_type(name).is_none(), at, "'{}' is a built-in type", self.text(name));
@@ -201,7 +193,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(in crate::front::hlsl) fn redefinition(&self, name: Name, at: Position, other: Position) -> Box<Diagnostic> {
+    pub fn redefinition(&self, name: Name, at: Position, other: Position) -> Box<Diagnostic> {
         fault!(at, "'{}' is already defined", self.text(name)).with_note(other, "the first definition is here")
     }
 }

@@ -88,7 +88,7 @@ impl Lower<'_> {
         let (mut sources, mut outputs) = (Vec::new(), Vec::new());
         for &parameter in &declared.parameters {
             let Variable { at, modifiers, .. } = program[parameter];
-            if self.declare_streams(parameter)? {
+            if self.declare_stream(parameter)? {
                 sources.push(Source::Varyings(Vec::new()));
                 continue;
             }

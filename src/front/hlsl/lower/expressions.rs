@@ -62,13 +62,18 @@ impl<'a> Lower<'a> {
         Ok(())
     }
 
-    fn push_literal(&mut self, value: f64, ty: Type) {
-        let bits = match ir_scalar(ty) {
+    /// The constant with `value` in each component.
+    pub(super) fn number(&mut self, ty: ir::Type, value: f64) -> Value {
+        let bits = match ty.scalar() {
             ir::Scalar::F32 => (value as f32).to_bits().into(),
             ir::Scalar::F64 => value.to_bits(),
             _ => value as i64 as u64,
         };
-        let constant = self.b.constant(ir_scalar(ty).x(1), bits);
+        self.b.constant(ty, bits)
+    }
+
+    fn push_literal(&mut self, value: f64, ty: Type) {
+        let constant = self.number(ir_scalar(ty).x(1), value);
         self.stack.resize(self.stack.len() + self.count(ty), self.b.lane(constant, 0));
     }
 
@@ -238,12 +243,7 @@ impl<'a> Lower<'a> {
             _ if ty.scalar() == target => return value,
             (_, Scalar::Bool) => return self.b.op_imm(if from.is_float() { Op::FNe } else { Op::INe }, value, 0),
             (Scalar::Bool, _) => {
-                let one = match target {
-                    ir::Scalar::F32 => 1f32.to_bits().into(),
-                    ir::Scalar::F64 => 1f64.to_bits(),
-                    _ => 1,
-                };
-                let (one, zero) = (self.b.constant(ty.with(target), one), self.b.zero(ty.with(target)));
+                let [one, zero] = [1.0, 0.0].map(|number| self.number(ty.with(target), number));
                 return self.b.select(value, one, zero);
             }
             (Scalar::Int, _) => Op::SToF,

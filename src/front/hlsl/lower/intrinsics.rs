@@ -50,9 +50,8 @@ impl Lower<'_> {
             (All | Any | Clip, _) => self.test_all(intrinsic, shape, start)?,
             (AsDouble, _) => {
                 for index in start..start + count {
-                    let halves = self.b.gather(&[self.stack[index], self.stack[index + count]], ir::Scalar::I32);
-                    let double = self.b.bitcast(halves, ir::Scalar::F64.x(1));
-                    self.push(double);
+                    let double = self.join_double([self.stack[index], self.stack[index + count]]);
+                    self.stack.push(double);
                 }
             }
             (SplitDouble, _) => {
@@ -152,20 +151,9 @@ impl Lower<'_> {
             }
             Dst => {
                 let (scalar, product) = (self.b.ty(a).scalar(), self.mul(a, b));
-                let yes = self.b.bool(true);
-                let one = self.convert_value(
-                    yes,
-                    Scalar::Bool,
-                    match scalar {
-                        ir::Scalar::F32 => Scalar::Float,
-                        ir::Scalar::F64 => Scalar::Double,
-                        _ => Scalar::Int,
-                    },
-                );
-                self.b.gather(
-                    &[self.b.lane(one, 0), self.b.lane(product, 1), self.b.lane(a, 2), self.b.lane(b, 3)],
-                    scalar,
-                )
+                let one = self.number(scalar.x(1), 1.0);
+                let lanes = [self.b.lane(one, 0), self.b.lane(product, 1), self.b.lane(a, 2), self.b.lane(b, 3)];
+                self.b.gather(&lanes, scalar)
             }
             Lit => {
                 let (zero, one) = (self.b.f32(0.0), self.b.f32(1.0));

@@ -21,7 +21,7 @@ const HALF_STEPS: f32 = (1 << 24) as f32;
 impl Lower<'_> {
     /// `number` in each component of a vector like `like`.
     pub(super) fn like(&mut self, like: Value, number: f32) -> Value {
-        self.b.constant(self.b.ty(like), number.to_bits().into())
+        self.number(self.b.ty(like), number.into())
     }
 
     fn scale(&mut self, value: Value, factor: f32) -> Value {
@@ -41,7 +41,7 @@ impl Lower<'_> {
     }
 
     /// `value`, negated where `test` holds.
-    pub(super) fn negate_if(&mut self, test: Value, value: Value) -> Value {
+    fn negate_if(&mut self, test: Value, value: Value) -> Value {
         let negated = self.op(Op::FNeg, [value]);
         self.b.select(test, negated, value)
     }

@@ -87,7 +87,6 @@ impl Lower<'_> {
 
     pub(super) fn shared_memory(&mut self, ty: Type) -> Result<Memory> {
         self.require_stage(Stage::Compute, "groupshared memory")?;
-
         self.objects.shared_bytes += self.program.types.bytes(ty, Packing::Tight);
         require!(
             self.objects.shared_bytes <= SHARED_BYTES,
@@ -164,18 +163,24 @@ impl Lower<'_> {
         place.indices.iter().fold(Value::NONE, |sum, &index| {
             let words = self.stride(memory, place, index);
             let stride = if matches!(memory, Memory::Buffer { .. }) { words * 4 } else { words / memory.unit() };
-            let term = self.b.op_imm(Op::IMul, index.value, stride.into());
-            if sum.is_some() { self.b.op(Op::IAdd, [sum, term]) } else { term }
+            self.add_scaled(sum, index.value, stride)
         })
     }
 
-    fn address(&mut self, displacement: Value, offset: u32) -> Value {
+    /// `sum + index * stride`, where `sum` may be none.
+    pub(super) fn add_scaled(&mut self, sum: Value, index: Value, stride: u32) -> Value {
+        let term = self.b.op_imm(Op::IMul, index, stride.into());
+        if sum.is_some() { self.b.op(Op::IAdd, [sum, term]) } else { term }
+    }
+
+    /// `displacement + offset`, where `displacement` may be none.
+    pub(super) fn address(&mut self, displacement: Value, offset: u32) -> Value {
         if displacement.is_some() { self.b.op_imm(Op::IAdd, displacement, offset.into()) } else { self.b.u32(offset) }
     }
 
     fn runs(&self, memory: Memory, place: &Place) -> Vec<Run> {
-        let (mut runs, count, mut index) = (Vec::<Run>::new(), self.count(place.ty), 0);
-        while index < count {
+        let mut runs = Vec::<Run>::new();
+        for index in 0..self.count(place.ty) {
             let (word, ty) = self.locate(memory, place.root_type, place.component(index));
             let words = if ir_scalar(ty) == ir::Scalar::F64 { 2 } else { 1 };
             let most = if matches!(memory, Memory::Array { by_vector: false, .. }) { 1 } else { 4 / words };
@@ -192,7 +197,6 @@ impl Lower<'_> {
                 Some(run) => (run.step, run.width) = ((index - run.index) / run.width, run.width + 1),
                 None => runs.push(Run { index, step: 1, width: 1, word, ty }),
             }
-            index += 1;
         }
         runs
     }
@@ -210,13 +214,8 @@ impl Lower<'_> {
             let words =
                 self.load_words(memory, place, displacement, run.word, run.width << usize::from(is_double), run.ty)?;
             for index in 0..run.width {
-                self.stack[start + run.index + index * run.step] = if is_double {
-                    let halves = self.b.gather(&words[2 * index..][..2], ir::Scalar::I32);
-                    let double = self.b.bitcast(halves, ir::Scalar::F64.x(1));
-                    self.b.lane(double, 0)
-                } else {
-                    words[index]
-                };
+                self.stack[start + run.index + index * run.step] =
+                    if is_double { self.join_double([words[2 * index], words[2 * index + 1]]) } else { words[index] };
             }
         }
         Ok(())
@@ -287,6 +286,13 @@ impl Lower<'_> {
         }
         let offset = self.b.op_imm(Op::IMul, row, 16);
         self.b.load_buffer(buffer, Value::NONE, offset, ir::Scalar::I32.x(4))
+    }
+
+    /// The double whose low and high words these are.
+    pub(super) fn join_double(&mut self, words: [Lane; 2]) -> Lane {
+        let words = self.b.gather(&words, ir::Scalar::I32);
+        let double = self.b.bitcast(words, ir::Scalar::F64.x(1));
+        self.b.lane(double, 0)
     }
 
     /// `value` as memory holds it: true is all ones, and a double is two words.
@@ -362,9 +368,7 @@ impl Lower<'_> {
                         let index = self.address(displacement, word);
                         self.b.atomic_array(kind, array, index, operands, self.bounds())
                     }
-                    _ => {
-                        fail!(Unsupported: self.at, "an atomic operation on floats in groupshared memory is not supported")
-                    }
+                    _ => fail!(Unsupported: self.at, "an atomic operation on groupshared floats is not supported"),
                 }
             }
             _ => fail!(self.at, "an atomic operation needs a resource with one component"),

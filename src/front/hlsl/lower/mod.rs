@@ -33,7 +33,7 @@ pub(super) use control::Unrolling;
 use control::{Frame, Target};
 use places::Binding;
 
-pub(super) struct Lower<'a> {
+struct Lower<'a> {
     program: &'a Program,
     settings: Settings,
     layout: &'a Layout,

@@ -6,10 +6,10 @@ use super::Lower;
 use super::memory::Memory;
 use super::places::{Index, Place, Root};
 use crate::front::hlsl::layout::MOST_BUFFER_BYTES;
-use crate::front::hlsl::source::{Result, fail, require};
+use crate::front::hlsl::source::{Result, fail, fault, require};
 use crate::front::hlsl::tree::{BufferId, ExprId, Modifiers, VariableId};
 use crate::front::hlsl::types::{Access, Dimension, Object, ObjectKind, Packing, Scalar, Set, Type};
-use crate::ir::{Lane, Op, Resource, ResourceId, ResourceKind, Value};
+use crate::ir::{Lane, Resource, ResourceId, ResourceKind, Value};
 use crate::{ComponentType, Register, RegisterClass};
 
 /// What takes registers.
@@ -84,10 +84,7 @@ fn texture_kind(dimension: Dimension) -> ResourceKind {
 
 impl Lower<'_> {
     pub(super) fn object_lane(&mut self, variable: VariableId, component: u32, indices: &[Index]) -> Lane {
-        let offset = indices.iter().fold(Value::NONE, |sum, index| {
-            let term = self.b.op_imm(Op::IMul, index.value, index.stride.into());
-            if sum.is_some() { self.b.op(Op::IAdd, [sum, term]) } else { term }
-        });
+        let offset = indices.iter().fold(Value::NONE, |sum, index| self.add_scaled(sum, index.value, index.stride));
         let Objects { references, numbers, non_uniform, .. } = &mut self.objects;
         let number = *numbers.entry((variable, component, offset)).or_insert_with(|| {
             references.push(Reference { variable, component, offset, non_uniform: false });
@@ -100,16 +97,11 @@ impl Lower<'_> {
 
     pub(super) fn reference(&mut self, object: ExprId) -> Result<Reference> {
         let number = self.value(object)?;
-        match self
-            .b
-            .module
-            .constant(number)
-            .map(|number| self.objects.references.get((number as usize).wrapping_sub(1)))
-        {
-            Some(Some(&reference)) => Ok(reference),
-            Some(None) => fail!(self.program[object].at, "this object was never given a value"),
-            None => Err(self.not_constant("it must be known while compiling which object this is")),
-        }
+        let Some(number) = self.b.module.constant(number) else {
+            return Err(self.not_constant("it must be known while compiling which object this is"));
+        };
+        let found = number.checked_sub(1).and_then(|index| self.objects.references.get(index as usize));
+        found.copied().ok_or_else(|| fault!(self.program[object].at, "this object was never given a value"))
     }
 
     /// The declared type of an object, and how many of its set come before it in its variable.
@@ -134,11 +126,7 @@ impl Lower<'_> {
         let (element, mut count) = self.program.types.innermost(variable.ty);
         let (mut index, mut component) = (Value::NONE, reference.component);
         if self.settings.has_spaces() && matches!((element, variable.ty), (Type::Object(_), Type::Array(_))) {
-            index = if reference.offset.is_some() {
-                self.b.op_imm(Op::IAdd, reference.offset, slot.into())
-            } else {
-                self.b.u32(slot)
-            };
+            index = self.address(reference.offset, slot);
             (slot, component) = (0, 0);
         } else if reference.offset.is_some() {
             return Err(self

@@ -344,9 +344,9 @@ impl Lower<'_> {
     fn as_array(&mut self, place: &Place, length: u32) -> Result<Option<Memory>> {
         let (ty, start) = (place.root_type, self.stack.len());
         let binding = if let Root::Variable(id) = place.root { Some((id, self.binding(id))) } else { None };
-        let is_a_vector = place.indices.len() == 1 && length <= MOST_SELECTS;
+        let is_short = place.indices.len() == 1 && length <= MOST_SELECTS;
         match (place.root, binding) {
-            _ if is_a_vector => return Ok(None),
+            _ if is_short => return Ok(None),
             (_, Some((_, Binding::Table(_, memory)))) => return Ok(Some(memory)),
             (Root::Stack(_) | Root::Variable(_), _) if self.fits_in_memory(ty) => {}
             _ => return Ok(None),
@@ -379,8 +379,8 @@ impl Lower<'_> {
             return self.nested(|this| this.store_indexed(place, which));
         }
         match place.root {
-            Root::Variable(id) if matches!(self.binding(id), Binding::Variables(_)) => {
-                let Binding::Variables(first) = self.binding(id) else { return Ok(()) };
+            Root::Variable(id) => {
+                let Binding::Variables(first) = self.binding(id) else { fail!(self.at, "this cannot be written to") };
                 for index in 0..count {
                     self.b.set_lane(first.nth(place.component(index) as usize), self.stack[start + index]);
                 }
@@ -426,28 +426,17 @@ impl Lower<'_> {
     /// Puts the components of `ty` that `texel` holds on the stack.
     pub(super) fn push_texel(&mut self, texel: Value, ty: Type) {
         for index in 0..self.count(ty) {
-            let value = match ir_scalar(ty) {
-                ir::Scalar::F64 => {
-                    let halves = self.b.swizzle(texel, &[2 * index, 2 * index + 1]);
-                    self.b.bitcast(halves, ir::Scalar::F64.x(1))
-                }
-                _ => self.b.extract(texel, index),
+            let lane = match ir_scalar(ty) {
+                ir::Scalar::F64 => self.join_double([0, 1].map(|half| self.b.lane(texel, 2 * index + half))),
+                _ => self.b.lane(texel, index),
             };
-            self.push(value);
+            self.stack.push(lane);
         }
     }
 
     fn make_texel(&mut self, lanes: [Lane; 4], ty: Type) -> Value {
-        match ty.numeric().map(ir_scalar) {
-            Some(ir::Scalar::F64) => {
-                let doubles = self.b.gather(&lanes[..2], ir::Scalar::F64);
-                self.b.bitcast(doubles, ir::Scalar::I32.x(4))
-            }
-            Some(scalar) => {
-                let value = self.b.gather(&lanes, scalar);
-                self.storable(value)
-            }
-            None => self.b.gather(&lanes, ir::Scalar::I32),
-        }
+        let width = if ir_scalar(ty) == ir::Scalar::F64 { 2 } else { 4 };
+        let value = self.b.gather(&lanes[..width], ir_scalar(ty));
+        self.storable(value)
     }
 }

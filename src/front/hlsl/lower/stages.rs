@@ -1,14 +1,14 @@
 //! The attributes and rules of each stage.
 
 use super::Lower;
-use super::objects::Reference;
+
 use super::varyings::{Item, Slot};
 use crate::Stage;
 use crate::front::hlsl::semantics::Bank;
 use crate::front::hlsl::source::{Result, fail, fault, require};
 use crate::front::hlsl::tree::{ExprId, ExprKind, FunctionId, Modifiers, Variable, VariableId};
-use crate::front::hlsl::types::{ObjectKind, Patch, Scalar, Shape, Topology};
-use crate::ir::{self, Builtin, Domain, Op, Partitioning, Primitive, Value};
+use crate::front::hlsl::types::{Object, ObjectKind, Patch, Scalar, Shape, Topology};
+use crate::ir::{self, Domain, Op, Partitioning, Primitive, Value};
 
 /// What a geometry shader may write in all.
 const MOST_OUTPUT_COMPONENTS: u32 = 1024;
@@ -24,7 +24,6 @@ const PRIMITIVES: [(Modifiers, Primitive); 5] = [
 /// An output stream of a geometry shader.
 pub(super) struct Stream {
     parameter: VariableId,
-    component: u32,
     topology: Topology,
     slots: Vec<Slot>,
     is_used: bool,
@@ -192,39 +191,31 @@ impl<'a> Lower<'a> {
         if self.settings.model.major < 5 { 1 } else { 4 }
     }
 
-    /// Declares the outputs of a parameter if it is made of streams.
-    pub(super) fn declare_streams(&mut self, parameter: VariableId) -> Result<bool> {
-        let (Variable { at, ty, modifiers, .. }, types) = (&self.program[parameter], &self.program.types);
-        let known = self.varyings.streams.len();
-        self.spend(self.count(*ty))?;
-        for member in types.members(*ty) {
-            let Some((object, ObjectKind::Stream(topology))) = types.as_object(member.ty).map(|it| (it, it.kind))
-            else {
-                continue;
-            };
-            self.require_stage(Stage::Geometry, "a stream")?;
-            require!(modifiers.has(Modifiers::IN) && modifiers.has(Modifiers::OUT), *at, "a stream must be inout");
-            require!(types.count(*ty) == 1, *at, "a parameter can hold one stream, and nothing else");
-            let stream = self.varyings.streams.len();
-
-            let item = Item { ty: object.element, stream: stream as u8, ..self.item(parameter, Bank::Output, true) };
-            let slots = if stream < self.stream_count() { self.declare_varyings(item)? } else { Vec::new() };
-            self.varyings.streams.push(Stream {
-                parameter,
-                component: member.start.components,
-                topology,
-                slots,
-                is_used: false,
-            });
-        }
-        Ok(self.varyings.streams.len() > known)
+    /// Declares the outputs of a parameter if it is a stream, and tells whether it is.
+    pub(super) fn declare_stream(&mut self, parameter: VariableId) -> Result<bool> {
+        let Variable { at, ty, modifiers, .. } = self.program[parameter];
+        let types = &self.program.types;
+        self.spend(self.count(ty))?;
+        let found = types.members(ty).find_map(|member| match types.as_object(member.ty)? {
+            Object { kind: ObjectKind::Stream(topology), element, .. } => Some((topology, element)),
+            _ => None,
+        });
+        let Some((topology, element)) = found else { return Ok(false) };
+        self.require_stage(Stage::Geometry, "a stream")?;
+        require!(modifiers.has(Modifiers::IN) && modifiers.has(Modifiers::OUT), at, "a stream must be inout");
+        require!(types.count(ty) == 1, at, "a parameter can hold one stream, and nothing else");
+        let stream = self.varyings.streams.len();
+        let item = Item { ty: element, stream: stream as u8, ..self.item(parameter, Bank::Output, true) };
+        let slots = if stream < self.stream_count() { self.declare_varyings(item)? } else { Vec::new() };
+        self.varyings.streams.push(Stream { parameter, topology, slots, is_used: false });
+        Ok(true)
     }
 
     /// Emits the vertex that lies on the stack from `vertex` on, or else ends the strip.
-    pub(super) fn write_to_stream(&mut self, reference: Reference, vertex: Option<usize>) -> Result<()> {
+    pub(super) fn write_to_stream(&mut self, parameter: VariableId, vertex: Option<usize>) -> Result<()> {
         let (count, streams) = (self.stream_count(), &mut self.varyings.streams);
-        let is_it = |stream: &Stream| (stream.parameter, stream.component) == (reference.variable, reference.component);
-        let Some(index) = streams.iter().take(count).position(is_it) else {
+
+        let Some(index) = streams.iter().take(count).position(|stream| stream.parameter == parameter) else {
             fail!(self.at, "this profile has no stream after number {}", count - 1)
         };
         streams[index].is_used = true;
@@ -289,9 +280,7 @@ impl<'a> Lower<'a> {
                 "the output patch is not of the entry point's result"
             );
             entry.input_vertices = entry.input_vertices.max(1);
-            let factors = varyings
-                .iter()
-                .filter(|it| matches!(it.meaning.builtin, Some(Builtin::EdgeFactor | Builtin::InsideFactor)));
+            let factors = varyings.iter().filter(|varying| varying.meaning.is_factor());
             let wanted = entry.domain.map_or(0, |domain| [2, 4, 6][domain as usize]);
             require!(factors.count() == wanted, at, "this domain needs {wanted} tessellation factors");
         }

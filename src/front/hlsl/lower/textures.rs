@@ -309,14 +309,14 @@ impl Lower<'_> {
     fn append(&mut self, object: ExprId, value: Option<ExprId>) -> Result<()> {
         let start = self.stack.len();
         value.map(|value| self.push_expression(value)).transpose()?;
-        if self.program.types.as_object(self.program[object].ty).is_some_and(|it| it.kind == ObjectKind::Append) {
+        if self.program.types.object_kind(self.program[object].ty) == Some(ObjectKind::Append) {
             let resource = self.handle_of(object)?;
             let index = self.b.update_counter(resource, true);
             let place = self.contents_at(object, resource, index, Value::NONE);
             self.store(&place)?;
         } else {
             let stream = self.reference(object)?;
-            self.write_to_stream(stream, value.map(|_| start))?;
+            self.write_to_stream(stream.variable, value.map(|_| start))?;
         }
         self.stack.truncate(start);
         Ok(())

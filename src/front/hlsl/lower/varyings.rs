@@ -130,14 +130,7 @@ impl Lower<'_> {
             return Ok(known);
         }
 
-        let is_scalar = ["fog", "psize", "depth", "sv_depth"].iter().any(|name| name.eq_ignore_ascii_case(text));
-        let is_whole = !(self.settings.is_d3d9()
-            && item.is_written
-            && is_scalar
-            && (self.settings.model.major < 3 || !text.eq_ignore_ascii_case("fog")));
         let stage = self.settings.stage;
-        let is_factor =
-            |meaning: &Meaning| matches!(meaning.builtin, Some(Builtin::EdgeFactor | Builtin::InsideFactor));
         // Outside the patch's own signature, only what the system generates has no vertex.
         let is_possible = |meaning: &Meaning| match (stage, bank, item.is_written) {
             (Stage::Geometry | Stage::Hull, Bank::Patch, false) => !matches!(meaning.listing, Listing::Packed(_)),
@@ -151,15 +144,14 @@ impl Lower<'_> {
                 if item.is_written { "output" } else { "input" }
             );
         };
+        let is_d3d9_scalar = match text.to_ascii_lowercase().as_str() {
+            "fog" => self.settings.model.major < 3,
+            name => matches!(name, "psize" | "depth" | "sv_depth"),
+        };
         let most = match meaning.builtin {
-            Some(builtin) if builtin.array_len().is_none() || is_factor(&meaning) => builtin.ty().width() as u8,
-            _ => {
-                if is_whole {
-                    4
-                } else {
-                    1
-                }
-            }
+            Some(builtin) if builtin.array_len().is_none() || meaning.is_factor() => builtin.ty().width() as u8,
+            _ if is_d3d9 && item.is_written && is_d3d9_scalar => 1,
+            _ => 4,
         };
         require!(width <= most, at, "{text} cannot have more than {most} components");
         let varying = Varying {

@@ -4,7 +4,7 @@ use super::Parser;
 use crate::front::hlsl::check::{Declarator, TypeName};
 use crate::front::hlsl::limits;
 use crate::front::hlsl::names::{Name, word};
-use crate::front::hlsl::profile::Profile;
+
 use crate::front::hlsl::source::{Position, Result, fail, fault, require};
 use crate::front::hlsl::tree::{
     Attribute, Buffer, BufferId, Effects, Function, FunctionId, Modifiers, Placement, Reservation, Semantic, Statement,
@@ -15,9 +15,13 @@ use crate::front::hlsl::types::Type;
 impl Parser<'_> {
     /// One declaration outside any function.
     pub(super) fn global(&mut self) -> Result<()> {
-        if matches!(self.ahead(1).word(), Some(word::CBUFFER | word::TBUFFER)) {
-            let is_a_type = self.check.find_type(word::SINGLE).is_some();
-            _ = !is_a_type && (self.eat_word(word::SINGLE) || self.eat_word(word::SHARED));
+        // These matter only to effects.
+        let is_modifier = matches!(self.peek().word(), Some(word::SINGLE | word::SHARED));
+        if is_modifier
+            && matches!(self.ahead(1).word(), Some(word::CBUFFER | word::TBUFFER))
+            && self.check.find_type(word::SINGLE).is_none()
+        {
+            self.cursor += 1;
         }
         match self.peek().word() {
             _ if self.eat(";") => return Ok(()),
@@ -48,7 +52,8 @@ impl Parser<'_> {
     /// Runs `parse` inside the namespace or structure whose full name is `owner`.
     pub(super) fn inside(&mut self, owner: Name, parse: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let most = limits::NAMESPACE_BYTES;
-        require!(self.check.text(owner).len() <= most, Limit: self.at(), "the full name of this scope is longer than {most} bytes");
+        let fits = self.check.text(owner).len() <= most;
+        require!(fits, Limit: self.at(), "the full name of this scope is longer than {most} bytes");
         self.check.namespaces.push(owner);
         let result = parse(self);
         self.check.namespaces.pop();
@@ -89,8 +94,12 @@ impl Parser<'_> {
         loop {
             let (at, name, ty) = (self.at(), self.word()?, self.array_suffix(ty)?);
             require!(!self.check.is_open_array(ty), at, "this array needs a length");
-            if !matches!((ty, self.check.find_type(name)), (Type::Struct(a), Some(TypeName::Declared(Type::Struct(b), _))) if a == b)
-            {
+            // As in C, `typedef struct S S` is no redefinition.
+            let is_repeated = match (ty, self.check.find_type(name)) {
+                (Type::Struct(new), Some(TypeName::Declared(Type::Struct(old), _))) => new == old,
+                _ => false,
+            };
+            if !is_repeated {
                 self.check.bind_type(name, ty, modifiers, at)?;
             }
             if !self.eat(",") {
@@ -160,19 +169,22 @@ impl Parser<'_> {
             match name {
                 word::REGISTER => self.reservation(&mut placement)?,
                 word::PACKOFFSET => placement.packoffset = self.packoffset()?,
-                _ => {
-                    let mut text = self.check.text(name).to_owned();
-                    let plain = text.rsplit_once('_').filter(|(_, suffix)| suffix.eq_ignore_ascii_case("centroid"));
-                    let is_centroid = plain.map(|(plain, _)| plain.len()).map(|length| text.truncate(length)).is_some();
-                    let (name, digits) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_digit()).len());
-                    let index = if digits.is_empty() { Ok(0) } else { digits.parse::<u16>() };
-                    let index = index.map_err(|_| fault!(at, "this semantic's index is too large"))?.into();
-                    placement.semantic =
-                        Some(Semantic { name: self.check.program.names.intern(name), index, is_centroid, at });
-                }
+                _ => placement.semantic = Some(self.semantic(name, at)?),
             }
         }
         Ok(placement)
+    }
+
+    fn semantic(&mut self, word: Name, at: Position) -> Result<Semantic> {
+        let whole = self.check.text(word).to_owned();
+        let (text, is_centroid) = match whole.rsplit_once('_') {
+            Some((plain, suffix)) if suffix.eq_ignore_ascii_case("centroid") => (plain, true),
+            _ => (whole.as_str(), false),
+        };
+        let (name, digits) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let index = if digits.is_empty() { Ok(0) } else { digits.parse::<u16>() };
+        let index = index.map_err(|_| fault!(at, "this semantic's index is too large"))?.into();
+        Ok(Semantic { name: self.check.program.names.intern(name), index, is_centroid, at })
     }
 
     /// `([profile,] t3[offset] [, space1])`
@@ -194,7 +206,7 @@ impl Parser<'_> {
         require!(space == 0 || self.check.settings.has_spaces(), at, "register spaces need shader model 5.1");
         let (applies, (register, offset)) = match parts {
             [register] => (Some(true), register),
-            [(profile, _), register] => (Profile::selects(profile, self.check.settings), register),
+            [(profile, _), register] => (self.check.settings.matches(profile), register),
             _ => fail!(at, "expected a register, such as t0"),
         };
         let Some(applies) = applies else { fail!(at, "expected a profile before the register") };

@@ -4,9 +4,9 @@ use super::Parser;
 use crate::Stage;
 use crate::front::hlsl::lexer::Kind;
 use crate::front::hlsl::names::{Name, word};
-use crate::front::hlsl::profile::Profile;
+use crate::front::hlsl::profile;
 use crate::front::hlsl::source::{Result, fail, require};
-use crate::front::hlsl::tree::{ExprId, ExprKind};
+use crate::front::hlsl::tree::{BinaryOp, ExprId, ExprKind};
 use crate::front::hlsl::types::{ObjectKind, Type};
 
 /// The calls that a state block can make, and how many arguments they take.
@@ -41,7 +41,6 @@ impl Parser<'_> {
     pub(super) fn technique(&mut self) -> Result<()> {
         let is_group = self.peek().word() == Some(word::FXGROUP);
         self.named_block(|this| match this.peek().word() {
-            Some(word::PASS) if !is_group => this.named_block(Self::state),
             Some(name) if is_group && matches!(this.check.text(name), "technique10" | "technique11") => {
                 this.technique()
             }
@@ -111,7 +110,7 @@ impl Parser<'_> {
         }
         self.expect("=")?;
         if self.eat("<") {
-            self.binary(crate::front::hlsl::tree::BinaryOp::ShiftRight.precedence())?;
+            self.binary(BinaryOp::ShiftRight.precedence())?;
             return self.expect(">");
         }
         self.initializer().map(drop)
@@ -152,7 +151,7 @@ impl Parser<'_> {
     /// `profile function(arguments)`
     fn compiled_shader(&mut self, has_comma: bool) -> Result<ObjectKind> {
         let (at, profile) = (self.at(), self.word()?);
-        let kind = match Profile::split(self.check.text(profile)).filter(|(_, model)| model.major < 6) {
+        let kind = match profile::split(self.check.text(profile)).filter(|(_, model)| model.major < 6) {
             Some((Stage::Vertex, _)) => "VertexShader",
             Some((Stage::Pixel, _)) => "PixelShader",
             Some((Stage::Geometry, _)) => "GeometryShader",

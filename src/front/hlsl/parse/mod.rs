@@ -10,7 +10,7 @@ use super::Settings;
 use super::check::Checker;
 use super::lexer::{Kind, Token};
 use super::limits::{self, Depth};
-use super::names::{Name, Names};
+use super::names::{Name, Names, word};
 use super::source::{Diagnostic, Position, Result, fault};
 use super::tree::Program;
 use super::types::Type;
@@ -110,10 +110,9 @@ impl Parser<'_> {
 
     /// Runs `parse` in a scope of its own.
     fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let level = self.check.scopes.level();
         self.check.scopes.open();
         let result = parse(self);
-        self.check.scopes.close_to(level);
+        self.check.scopes.close();
         result
     }
 
@@ -164,7 +163,7 @@ impl Parser<'_> {
                 _ => {}
             }
             let ends = token.is("}") || (token.is(";") && parentheses == 0);
-            if ends && braces == 0 && self.cursor >= past && self.peek().word() != Some(super::names::word::ELSE) {
+            if ends && braces == 0 && self.cursor >= past && self.peek().word() != Some(word::ELSE) {
                 return;
             }
         }

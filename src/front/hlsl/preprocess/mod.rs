@@ -33,7 +33,7 @@ struct Conditional {
     seen_else: bool,
 }
 
-pub(super) struct Preprocessor<'a> {
+struct Preprocessor<'a> {
     options: &'a HlslOptions,
     sources: &'a mut Sources,
     names: &'a mut Names,

@@ -4,7 +4,7 @@ mod objects;
 
 use std::ops::Index;
 
-pub(crate) use objects::{Access, Dimension, Object, ObjectKind, Set, Topology};
+pub(super) use objects::{Access, Dimension, Object, ObjectKind, Set, Topology};
 
 use super::limits;
 use super::names::{Name, Names};
@@ -13,7 +13,7 @@ use super::tree::{Modifiers, Semantic};
 
 /// In the order of promotion: the later of two is their common type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Scalar {
+pub(super) enum Scalar {
     Bool,
     Min12Int,
     Min16Int,
@@ -43,7 +43,7 @@ impl Scalar {
     ];
 
     /// The type that holds it: reduced precision is a permission, and all of it is computed in 32 bits.
-    pub(crate) fn storage(self) -> Self {
+    pub(super) fn storage(self) -> Self {
         match self {
             Self::Min12Int | Self::Min16Int => Self::Int,
             Self::Min16Uint => Self::Uint,
@@ -60,19 +60,19 @@ impl Scalar {
         self != Self::Bool && !self.is_float()
     }
 
-    pub(crate) fn bytes(self) -> u32 {
+    pub(super) fn bytes(self) -> u32 {
         if self == Self::Double { 8 } else { 4 }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Major {
+pub(super) enum Major {
     Row,
     Column,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(super) enum Shape {
     Scalar,
     Vector,
     Matrix,
@@ -80,7 +80,7 @@ pub(crate) enum Shape {
 
 /// A scalar, a vector (which is one row) or a matrix.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Numeric {
+pub(super) struct Numeric {
     pub scalar: Scalar,
     pub shape: Shape,
     pub rows: u8,
@@ -120,7 +120,7 @@ impl Numeric {
     }
 
     /// How many registers it takes, and how many components of each.
-    pub(crate) fn registers(self) -> (u32, u32) {
+    pub(super) fn registers(self) -> (u32, u32) {
         let (rows, columns) = (self.rows.into(), self.columns.into());
         if self.is_column_major() { (columns, rows) } else { (rows, columns) }
     }
@@ -133,13 +133,13 @@ impl Numeric {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Patch {
+pub(super) enum Patch {
     Input,
     Output,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Array {
+pub(super) struct Array {
     pub element: Type,
     /// 0 if the declaration leaves it open.
     pub length: u32,
@@ -149,7 +149,7 @@ pub(crate) struct Array {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Field {
+pub(super) struct Field {
     pub name: Name,
     pub at: Position,
     pub ty: Type,
@@ -160,7 +160,7 @@ pub(crate) struct Field {
 }
 
 #[derive(Debug)]
-pub(crate) struct Struct {
+pub(super) struct Struct {
     pub name: Option<Name>,
     pub fields: Vec<Field>,
     size: Size,
@@ -168,7 +168,7 @@ pub(crate) struct Struct {
 
 /// The ways in which numbers are laid out in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Packing {
+pub(super) enum Packing {
     /// Without gaps, as in a structured buffer.
     Tight,
     /// In rows of 16 bytes that no vector straddles, as in a constant buffer.
@@ -182,14 +182,14 @@ impl Packing {
     const ALL: [Self; 3] = [Self::Tight, Self::Rows, Self::Registers];
 
     /// The distance between elements of `size` bytes.
-    pub(crate) fn stride(self, size: u32) -> u32 {
+    pub(super) fn stride(self, size: u32) -> u32 {
         if self == Self::Tight { size } else { size.next_multiple_of(16) }
     }
 }
 
 /// How much of each kind of room a type takes, or how much lies before a part of one.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Size {
+pub(super) struct Size {
     pub components: u32,
     /// Scalars, vectors, rows of matrices and objects.
     pub leaves: u32,
@@ -216,7 +216,7 @@ impl Size {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Type {
+pub(super) enum Type {
     Void,
     /// Of `NULL`.
     Null,
@@ -239,7 +239,7 @@ impl From<Scalar> for Type {
 }
 
 impl Type {
-    pub(crate) fn numeric(self) -> Option<Numeric> {
+    pub(super) fn numeric(self) -> Option<Numeric> {
         if let Self::Numeric(numeric) = self { Some(numeric) } else { None }
     }
 
@@ -249,7 +249,7 @@ impl Type {
 }
 
 #[derive(Default)]
-pub(crate) struct Types {
+pub(super) struct Types {
     arrays: Vec<Array>,
     structs: Vec<Struct>,
     objects: Vec<Object>,
@@ -259,7 +259,7 @@ pub(crate) struct Types {
 macro_rules! handles {
     ($owner:ty: $($handle:ident => $field:ident: $item:ty),*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(crate) struct $handle(pub u32);
+        pub(super) struct $handle(pub u32);
 
         impl Index<$handle> for $owner {
             type Output = $item;
@@ -337,16 +337,20 @@ impl Types {
         self.structs.iter().flat_map(|structure| &structure.fields).any(|field| field.modifiers.has(modifiers))
     }
 
-    pub(crate) fn as_object(&self, ty: Type) -> Option<Object> {
+    pub(super) fn as_object(&self, ty: Type) -> Option<Object> {
         if let Type::Object(id) = ty { Some(self[id]) } else { None }
     }
 
-    pub(crate) fn as_array(&self, ty: Type) -> Option<&Array> {
+    pub(super) fn object_kind(&self, ty: Type) -> Option<ObjectKind> {
+        self.as_object(ty).map(|object| object.kind)
+    }
+
+    pub(super) fn as_array(&self, ty: Type) -> Option<&Array> {
         if let Type::Array(id) = ty { Some(&self[id]) } else { None }
     }
 
     /// What remains of `ty` without its array dimensions, and how many of that it holds.
-    pub(crate) fn innermost(&self, mut ty: Type) -> (Type, u32) {
+    pub(super) fn innermost(&self, mut ty: Type) -> (Type, u32) {
         let mut count = 1u32;
         while let Some(array) = self.as_array(ty) {
             (ty, count) = (array.element, count.saturating_mul(array.length));
@@ -359,7 +363,7 @@ impl Types {
         if let Type::Numeric(numeric) = ty { numeric.count() } else { self.size(ty).components }
     }
 
-    pub(crate) fn bytes(&self, ty: Type, packing: Packing) -> u32 {
+    pub(super) fn bytes(&self, ty: Type, packing: Packing) -> u32 {
         self.size(ty).bytes[packing as usize]
     }
 
@@ -457,7 +461,7 @@ impl Types {
     }
 
     /// The type as the source would spell it.
-    pub(crate) fn spell(&self, ty: Type, names: &Names) -> String {
+    pub(super) fn spell(&self, ty: Type, names: &Names) -> String {
         match ty {
             Type::Void => "void".to_owned(),
             Type::Null => "NULL".to_owned(),

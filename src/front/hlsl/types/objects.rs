@@ -4,7 +4,7 @@ use super::Type;
 use crate::front::hlsl::tree::Modifiers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dimension {
+pub(in crate::front::hlsl) enum Dimension {
     Buffer,
     D1,
     D1Array,
@@ -19,7 +19,7 @@ pub(crate) enum Dimension {
 
 impl Dimension {
     /// How many coordinates name a point, the layer aside.
-    pub(crate) fn axes(self) -> u8 {
+    pub fn axes(self) -> u8 {
         match self {
             Self::Buffer | Self::D1 | Self::D1Array => 1,
             Self::D2 | Self::D2Array | Self::D2Ms | Self::D2MsArray => 2,
@@ -27,26 +27,26 @@ impl Dimension {
         }
     }
 
-    pub(crate) fn coordinates(self) -> u8 {
+    pub fn coordinates(self) -> u8 {
         self.axes() + u8::from(matches!(self, Self::D1Array | Self::D2Array | Self::D2MsArray | Self::CubeArray))
     }
 
     /// How many numbers make up a size.
-    pub(crate) fn extents(self) -> u8 {
+    pub fn extents(self) -> u8 {
         self.coordinates() - u8::from(self.is_cube())
     }
 
-    pub(crate) fn is_cube(self) -> bool {
+    pub fn is_cube(self) -> bool {
         matches!(self, Self::Cube | Self::CubeArray)
     }
 
-    pub(crate) fn is_multisampled(self) -> bool {
+    pub fn is_multisampled(self) -> bool {
         matches!(self, Self::D2Ms | Self::D2MsArray)
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
+pub(in crate::front::hlsl) enum Access {
     Read,
     Write,
     /// Writable, in rasteriser order.
@@ -54,14 +54,14 @@ pub(crate) enum Access {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Topology {
+pub(in crate::front::hlsl) enum Topology {
     Points,
     Lines,
     Triangles,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ObjectKind {
+pub(in crate::front::hlsl) enum ObjectKind {
     /// With a dimension if it is a `sampler2D` or the like.
     Sampler(Option<Dimension>),
     ComparisonSampler,
@@ -78,7 +78,7 @@ pub(crate) enum ObjectKind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Object {
+pub(in crate::front::hlsl) struct Object {
     pub kind: ObjectKind,
     /// The template argument.
     pub element: Type,
@@ -89,7 +89,7 @@ pub(crate) struct Object {
 
 /// The registers that an object can take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Set {
+pub(in crate::front::hlsl) enum Set {
     Sampler,
     Texture,
     Uav,
@@ -97,15 +97,15 @@ pub(crate) enum Set {
 }
 
 impl Set {
-    pub(crate) const ALL: [Self; 4] = [Self::Sampler, Self::Texture, Self::Uav, Self::ConstantBuffer];
+    pub const ALL: [Self; 4] = [Self::Sampler, Self::Texture, Self::Uav, Self::ConstantBuffer];
 
-    pub(crate) fn letter(self) -> u8 {
+    pub fn letter(self) -> u8 {
         b"stub"[self as usize]
     }
 }
 
 impl ObjectKind {
-    pub(crate) fn set(self) -> Option<Set> {
+    pub fn set(self) -> Option<Set> {
         Some(match self {
             Self::Sampler(_) | Self::ComparisonSampler => Set::Sampler,
             Self::Typed(_, Access::Read) | Self::Structured(Access::Read) | Self::Raw(Access::Read) => Set::Texture,
