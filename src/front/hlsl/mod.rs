@@ -4,7 +4,6 @@
 //! text ─ preprocess ─▶ tokens ─ parse, check ─▶ typed tree ─ lower ─▶ IR ─ registers ─▶ IR, signatures, reflection
 //! ```
 
-mod builtin_types;
 mod check;
 mod intrinsics;
 mod layout;

@@ -1,13 +1,13 @@
 //! Variables, parameters, fields and functions.
 
 use super::Checker;
-use crate::front::hlsl::builtin_types::STRING;
 use crate::front::hlsl::limits;
 use crate::front::hlsl::names::{Name, word};
 use crate::front::hlsl::source::{Position, Result, fail, require};
 use crate::front::hlsl::tree::{
     BufferId, ExprId, ExprKind, Function, FunctionId, Modifiers, Placement, Storage, Variable, VariableId,
 };
+use crate::front::hlsl::types::builtin::STRING;
 use crate::front::hlsl::types::{Field, ObjectKind, Size, Type};
 
 /// A name with all that its declaration says about it, the initializer aside.

@@ -1,10 +1,10 @@
 //! What each name means at the present point in the source.
 
 use super::Checker;
-use crate::front::hlsl::builtin_types::{self, Builtin};
 use crate::front::hlsl::names::{Name, word};
 use crate::front::hlsl::source::{Diagnostic, Position, Result, fault, require};
 use crate::front::hlsl::tree::{FunctionId, Modifiers, VariableId};
+use crate::front::hlsl::types::builtin::{self, Builtin};
 use crate::front::hlsl::types::{ObjectKind, Type};
 
 #[derive(Clone, Copy)]
@@ -131,7 +131,7 @@ impl Checker<'_> {
     }
 
     fn builtin_type(&mut self, name: Name) -> Option<Builtin> {
-        *self.scopes.entry(name).builtin.get_or_insert_with(|| builtin_types::find(&self.program.names[name]))
+        *self.scopes.entry(name).builtin.get_or_insert_with(|| builtin::find(&self.program.names[name]))
     }
 
     pub fn find_type(&mut self, name: Name) -> Option<TypeName> {
@@ -140,7 +140,7 @@ impl Checker<'_> {
         match ty {
             Some(Declared { what: (ty, modifiers), .. }) => Some(TypeName::Declared(ty, modifiers)),
             None => {
-                let loosely = |this: &Self| builtin_types::find_ignoring_case(this.text(name));
+                let loosely = |this: &Self| builtin::find_ignoring_case(this.text(name));
                 self.builtin_type(name).or_else(|| variable.is_none().then(|| loosely(self))?).map(TypeName::Builtin)
             }
         }

@@ -1,17 +1,14 @@
 //! Statements and calls.
 
 use super::Lower;
-use super::places::Binding;
-use crate::front::hlsl::limits;
-use crate::front::hlsl::source::{Diagnostic, Result, fail, fault, require};
-use crate::front::hlsl::tree::{
-    Case, Effects, ExprId, FunctionId, Hint, If, Loop, Modifiers, Region, Statement, Variable, VariableId,
-};
-use crate::ir::{self, Label, Lane, Op, Value, Var};
-use crate::{ErrorKind, Stage};
+use super::variables::Binding;
 
-/// How often the condition of a loop may be unknown before unrolling it is given up.
-const UNKNOWN_CONDITIONS: u32 = 64;
+use crate::Stage;
+use crate::front::hlsl::source::{Result, fail, require};
+use crate::front::hlsl::tree::{
+    Case, Effects, ExprId, FunctionId, Hint, If, Modifiers, Region, Statement, Variable, VariableId,
+};
+use crate::ir::{self, Label, Op, Value, Var};
 
 /// Direct3D lets control flow nest only 24 or 64 deep. From here on, depth is saved where it can be.
 const DEEP: usize = 12;
@@ -26,44 +23,14 @@ pub(super) struct Frame {
 /// Where `break` and `continue` go.
 #[derive(Clone, Copy)]
 pub(super) struct Target {
-    exit: Label,
+    pub exit: Label,
     /// The end of the loop's body.
-    next: Option<Label>,
+    pub next: Option<Label>,
     /// The number of a loop that could be unrolled and is not.
-    kept: Option<usize>,
-}
-
-/// What earlier attempts have found out about each loop.
-#[derive(Default)]
-pub(in crate::front::hlsl) struct Unrolling {
-    decisions: Vec<Option<bool>>,
-    has_changed: bool,
-}
-
-impl Unrolling {
-    fn decision(&self, number: usize) -> Option<bool> {
-        self.decisions.get(number).copied().flatten()
-    }
-
-    fn decide(&mut self, number: usize, unroll: bool) {
-        self.decisions.resize(self.decisions.len().max(number + 1), None);
-        (self.decisions[number], self.has_changed) = (Some(unroll), true);
-    }
-
-    pub(super) fn take_change(&mut self) -> bool {
-        std::mem::take(&mut self.has_changed)
-    }
+    pub kept: Option<usize>,
 }
 
 impl Lower<'_> {
-    /// The error for something that is no constant, and a request to try again with a loop around it unrolled.
-    pub(super) fn not_constant(&mut self, message: &str) -> Box<Diagnostic> {
-        if let Some(number) = self.targets.iter().rev().find_map(|target| target.kept) {
-            self.unrolling.decide(number, true);
-        }
-        fault!(self.at, "{message}")
-    }
-
     pub(super) fn call(&mut self, function: FunctionId, arguments: &[ExprId]) -> Result<()> {
         let program = self.program;
         let mut outputs = Vec::new();
@@ -123,7 +90,7 @@ impl Lower<'_> {
     }
 
     /// `is_last` says that the function ends where `code` does, so that a `return` there needs no jump.
-    fn statements(&mut self, code: &[Statement], is_last: bool) -> Result<()> {
+    pub(super) fn statements(&mut self, code: &[Statement], is_last: bool) -> Result<()> {
         for (index, statement) in code.iter().enumerate() {
             if !self.b.is_reachable() {
                 break;
@@ -132,12 +99,6 @@ impl Lower<'_> {
             self.nested(|this| this.statement(statement, is_last && index + 1 == code.len()))?;
         }
         self.check_builder()
-    }
-
-    pub(super) fn check_builder(&self) -> Result<()> {
-        self.b
-            .check()
-            .map_err(|error| Diagnostic::new(Some(error.kind()), self.at, format_args!("{}", error.message())))
     }
 
     fn statement(&mut self, statement: &Statement, is_last: bool) -> Result<()> {
@@ -163,7 +124,7 @@ impl Lower<'_> {
         Ok(())
     }
 
-    fn discard_value(&mut self, expression: ExprId) -> Result<()> {
+    pub(super) fn discard_value(&mut self, expression: ExprId) -> Result<()> {
         let start = self.stack.len();
         self.push_expression(expression)?;
         self.stack.truncate(start);
@@ -258,7 +219,7 @@ impl Lower<'_> {
     }
 
     /// The variables from outside `region` that it may write to.
-    fn assigned_in(&mut self, region: &Region) -> Result<Vec<VariableId>> {
+    pub(super) fn assigned_in(&mut self, region: &Region) -> Result<Vec<VariableId>> {
         let mut variables = self.program.assignments[region.assignments.clone()].to_vec();
         variables.retain(|variable| variable.0 < region.outer_variables);
         if region.effects.has(Effects::CALL) {
@@ -270,102 +231,6 @@ impl Lower<'_> {
         variables.sort_unstable();
         variables.dedup();
         Ok(variables)
-    }
-
-    fn repetition(&mut self, repetition: &Loop) -> Result<()> {
-        let wanted = !self.settings.has_loops()
-            || repetition.hint == Hint::Remove
-            || (self.settings.is_d3d9() && repetition.hint == Hint::None);
-        let decision = self.unrolling.decision(repetition.number);
-        if decision.unwrap_or(wanted) {
-            return self.unroll(repetition);
-        }
-
-        let mut carried = Vec::new();
-        for variable in self.assigned_in(&repetition.region)? {
-            if let Binding::Variables(first) = self.binding(variable) {
-                let components = self.program.types.components(self.program[variable].ty).enumerate();
-                carried.extend(components.map(|(index, ty)| (first.nth(index), super::ir_scalar(ty))));
-            }
-        }
-        self.spend(carried.len())?;
-        let exit = self.b.begin_loop(carried);
-        let kept = (decision.is_none() && repetition.hint == Hint::None).then_some(repetition.number);
-        self.targets.push(Target { exit, next: None, kept });
-        if repetition.tests_first {
-            self.test(repetition, exit)?;
-        }
-        self.iteration(repetition)?;
-        if !repetition.tests_first {
-            self.test(repetition, exit)?;
-        }
-        self.targets.pop();
-        self.b.end();
-        Ok(())
-    }
-
-    /// Leaves the loop unless its condition holds. Gives the condition if it is known.
-    fn test(&mut self, repetition: &Loop, exit: Label) -> Result<Option<bool>> {
-        let Some(condition) = repetition.condition.filter(|_| self.b.is_reachable()) else { return Ok(Some(true)) };
-        let condition = self.value(condition)?;
-        let known = self.b.module.constant(condition).map(|bits| bits != 0);
-        if known.is_none() || (known == Some(false) && self.targets.last().is_some_and(|target| target.exit == exit)) {
-            let is_done = self.op(Op::Not, [condition]);
-            self.b.exit_if(is_done, exit);
-        }
-        Ok(known)
-    }
-
-    fn iteration(&mut self, repetition: &Loop) -> Result<()> {
-        if let Some(target) = self.targets.last_mut().filter(|_| repetition.has_continue) {
-            target.next = Some(self.b.begin_block());
-        }
-        self.statements(&repetition.body, false)?;
-        if repetition.has_continue {
-            self.b.end();
-        }
-        repetition.step.filter(|_| self.b.is_reachable()).map_or(Ok(()), |step| self.discard_value(step))
-    }
-
-    fn unroll(&mut self, repetition: &Loop) -> Result<()> {
-        let (exit, mut unknown) = (self.b.begin_block(), 0);
-        let Err(error) = self.each_iteration(repetition, exit, &mut unknown) else {
-            self.b.end();
-            return Ok(());
-        };
-        // The fault may be that of an iteration which never runs, such as an index past the end of an array.
-        let is_guess = unknown > 0 && repetition.most_iterations.is_none() && self.settings.has_loops();
-        if is_guess && error.kind == Some(ErrorKind::Invalid) && !self.unrolling.has_changed {
-            self.unrolling.decide(repetition.number, false);
-        }
-        Err(error)
-    }
-
-    /// `unknown` counts the iterations whose condition is not known until the shader runs.
-    fn each_iteration(&mut self, repetition: &Loop, exit: Label, unknown: &mut u32) -> Result<()> {
-        let mut iterations = 0;
-        while self.b.is_reachable() && repetition.most_iterations != Some(iterations) {
-            let known =
-                if repetition.tests_first || iterations > 0 { self.test(repetition, exit)? } else { Some(true) };
-            if known == Some(false) {
-                break;
-            }
-            iterations += 1;
-            *unknown += u32::from(known.is_none());
-            if repetition.most_iterations.is_none() && (iterations > limits::UNROLL || *unknown > UNKNOWN_CONDITIONS) {
-                let must_unroll = !self.settings.has_loops() || (repetition.hint == Hint::Remove && *unknown == 0);
-                if !must_unroll {
-                    self.unrolling.decide(repetition.number, false);
-                }
-                let most = limits::UNROLL;
-                fail!(Limit: repetition.at, "this loop must be unrolled, and is not known to end within {most} iterations");
-            }
-            self.spend(1)?;
-            self.targets.push(Target { exit, next: None, kept: None });
-            self.iteration(repetition)?;
-            self.targets.pop();
-        }
-        Ok(())
     }
 
     fn switch(&mut self, selector: ExprId, cases: &[Case]) -> Result<()> {
@@ -393,13 +258,6 @@ impl Lower<'_> {
         }
         self.targets.pop();
         self.b.end();
-        Ok(())
-    }
-
-    pub(super) fn push_zeros(&mut self, variable: VariableId) -> Result<()> {
-        let count = self.count(self.program[variable].ty);
-        self.spend(count)?;
-        self.stack.resize(self.stack.len() + count, Lane::ZERO);
         Ok(())
     }
 }

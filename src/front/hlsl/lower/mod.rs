@@ -10,28 +10,32 @@ mod entry;
 mod expressions;
 mod fold;
 mod intrinsics;
+mod loops;
 mod math;
 mod memory;
+mod methods;
 mod objects;
 mod places;
 mod stages;
-mod textures;
+
+mod variables;
 mod varyings;
 
+pub(super) use loops::Unrolling;
 pub(super) use objects::{Group, Owner, Usage};
 
 use super::Settings;
 use super::layout::Layout;
 use super::limits::{self, Depth};
 use super::semantics::Signatures;
-use super::source::{Position, Result, fail, require};
-use super::tree::{ExprId, FunctionId, Program, Storage, VariableId};
+use super::source::{Diagnostic, Position, Result, fail, require};
+use super::tree::{ExprId, FunctionId, Program, VariableId};
 use super::types::{Scalar, Type};
 use crate::ir::{self, Builder, Lane, Value};
 use crate::{ShaderModel, Stage};
-pub(super) use control::Unrolling;
+
 use control::{Frame, Target};
-use places::Binding;
+use variables::Binding;
 
 struct Lower<'a> {
     program: &'a Program,
@@ -157,6 +161,12 @@ impl<'a> Lower<'a> {
         self.check_builder()
     }
 
+    fn check_builder(&self) -> Result<()> {
+        self.b
+            .check()
+            .map_err(|error| Diagnostic::new(Some(error.kind()), self.at, format_args!("{}", error.message())))
+    }
+
     /// Runs `lower` one level deeper.
     fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.depth;
@@ -206,25 +216,6 @@ impl<'a> Lower<'a> {
             self.at,
             "{what} needs shader model {major}.{minor}"
         );
-        Ok(())
-    }
-
-    /// Gives the global variables that are not mere constants their first values.
-    fn initialize_globals(&mut self) -> Result<()> {
-        let program = self.program;
-        for id in program.variable_ids() {
-            match program[id].storage {
-                Storage::Static if !program.is_constant(id) => self.declare(id)?,
-                Storage::Uniform(_) if program[id].is_assigned => {
-                    self.push_uniform(id)?;
-                    self.bind(id)?;
-                }
-                _ => continue,
-            }
-            if program[id].is_assigned {
-                self.statics.push(id);
-            }
-        }
         Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! Expressions and initializers.
 
 use super::Parser;
-use crate::front::hlsl::builtin_types::STRING;
 use crate::front::hlsl::lexer::{Kind, parse_integer};
 use crate::front::hlsl::names::{Name, word};
 use crate::front::hlsl::source::{Position, Result, fail, require};
 use crate::front::hlsl::tree::{BinaryOp, ExprId, ExprKind, UnaryOp};
+use crate::front::hlsl::types::builtin::STRING;
 use crate::front::hlsl::types::{Scalar, Type};
 
 impl Parser<'_> {

@@ -1,13 +1,13 @@
 //! Modifiers, type names and structures.
 
 use super::Parser;
-use crate::front::hlsl::builtin_types::Builtin;
 use crate::front::hlsl::check::TypeName;
 use crate::front::hlsl::lexer::Kind;
 use crate::front::hlsl::limits;
 use crate::front::hlsl::names::{Name, word};
 use crate::front::hlsl::source::{Position, Result, fail, require};
 use crate::front::hlsl::tree::{BinaryOp, Modifiers};
+use crate::front::hlsl::types::builtin::Builtin;
 use crate::front::hlsl::types::{Access, Field, Major, Numeric, Object, ObjectKind, Patch, Scalar, Shape, Type};
 
 fn modifier(name: Name) -> Option<Modifiers> {

@@ -1,93 +1,21 @@
-//! What bytecode tells about its uniforms: `RDEF` for DXBC, and the constant table for Direct3D 9.
+//! The `RDEF` chunk.
 
-use super::Settings;
-use super::layout::Layout;
-use super::limits::{self, Depth};
-use super::lower::{self, Group, Owner};
-use super::registers::Allocation;
-use super::source::{Diagnostic, Result, require, warn};
-use super::tree::{BufferId, Modifiers, Program, Storage, VariableId};
-use super::types::{Access, Dimension, Numeric, Object, ObjectKind, Packing, Scalar, Shape, Type};
+use super::{CREATOR, Reflector, class};
 use crate::format::container::rdef;
-use crate::format::sm1::ctab;
+use crate::front::hlsl::Settings;
+use crate::front::hlsl::lower::{Group, Owner};
+use crate::front::hlsl::registers::Allocation;
+use crate::front::hlsl::source::Result;
+use crate::front::hlsl::tree::{BufferId, Modifiers};
+use crate::front::hlsl::types::{Access, Object, ObjectKind, Packing, Scalar, Type};
 use crate::ir::Resource;
 
-const CREATOR: &str = "dxlate HLSL compiler";
 const USER_PACKED: u32 = 1;
 const USED: u32 = 2;
 
-pub(super) struct Reflector<'a> {
-    pub program: &'a Program,
-    pub layout: &'a Layout,
-    pub settings: Settings,
-    /// By variable: how many of its rows are read.
-    pub rows: &'a [u32],
-    pub diagnostics: &'a mut Vec<Diagnostic>,
-    pub depth: Depth,
-    pub work: usize,
-}
-
-/// `D3D_SHADER_VARIABLE_CLASS`, which Direct3D 9 shares.
-fn class(numeric: Numeric) -> u16 {
-    match numeric.shape {
-        Shape::Scalar => 0,
-        Shape::Vector => 1,
-        Shape::Matrix => 2 + u16::from(numeric.is_column_major()),
-    }
-}
-
 impl Reflector<'_> {
-    fn name(&self, id: VariableId) -> String {
-        let name = &self.program.names[self.program[id].name];
-        if self.program[id].storage == Storage::Local && self.settings.is_d3d9() {
-            format!("${name}")
-        } else {
-            name.to_owned()
-        }
-    }
-
-    /// Types are written out in full at each use, so a short source can make a long table.
-    fn spend(&mut self, ty: Type, id: VariableId) -> Result<()> {
-        let (program, (inner, _)) = (self.program, self.program.types.innermost(ty));
-        self.work += 8 + program.spell(inner).len() / 8;
-        require!(self.work <= limits::WORK, Limit: program[id].at, "the uniforms have too many members");
-        let Type::Struct(structure) = inner else { return Ok(()) };
-        program.types[structure].fields.iter().try_for_each(|field| {
-            self.work += program.names[field.name].len() / 8;
-            self.spend(field.ty, id)
-        })
-    }
-
-    /// A uniform's default value as its buffer would hold it, if it has one that can be computed.
-    fn default(&mut self, id: VariableId) -> Result<Option<Vec<u8>>> {
-        let (variable, types, packing) = (&self.program[id], &self.program.types, self.layout.packing);
-        let Some(value) = variable.initializer else { return Ok(None) };
-        let bits = match lower::constant(self.program, value, self.depth, &mut self.work) {
-            Err(error) if error.kind == Some(crate::ErrorKind::Limit) => return Err(error),
-            Err(error) => {
-                warn(self.diagnostics, error.at, format_args!("the default value is left out: {}", error.message));
-                return Ok(None);
-            }
-            Ok(bits) => bits,
-        };
-        let mut bytes = vec![0; types.bytes(variable.ty, packing) as usize];
-        for (component, bits) in bits.into_iter().enumerate() {
-            let found = types.locate(variable.ty, component as u32);
-            let Some(scalar) = found.ty.numeric().map(|numeric| numeric.scalar.storage()) else { continue };
-            let bits = match (scalar, self.settings.is_d3d9()) {
-                (Scalar::Int, true) => (bits as i32 as f32).to_bits().into(),
-                (Scalar::Uint | Scalar::Bool, true) => (bits as f32).to_bits().into(),
-                (Scalar::Bool, false) => bits.wrapping_neg(),
-                _ => bits,
-            };
-            let (offset, size) = (found.offset(packing) as usize, scalar.bytes() as usize);
-            bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]);
-        }
-        Ok(Some(bytes))
-    }
-
     /// `resources` are those that are used, with their registers.
-    pub(super) fn definitions(
+    pub fn definitions(
         &mut self,
         resources: &[(Group, &Resource)],
         allocations: &[Allocation],
@@ -286,99 +214,6 @@ impl Reflector<'_> {
                 }
             }
             _ => named,
-        }
-    }
-
-    pub(super) fn constant_table(
-        &mut self,
-        profile: &str,
-        groups: &[Group],
-        allocations: &[Allocation],
-    ) -> Result<ctab::ConstantTable> {
-        let (program, mut constants) = (self.program, Vec::new());
-        for &id in self.layout.members(BufferId::GLOBALS).iter().filter(|id| self.rows[id.0 as usize] > 0) {
-            let count = self.rows[id.0 as usize];
-            self.spend(program[id].ty, id)?;
-            let (set, index) = ctab::RegisterSet::locate(self.layout.offset(id) / 16);
-            let default = self.default(id)?.map(|mut bytes| {
-                bytes.resize(count as usize * 16, 0);
-                let words = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-                match set {
-                    ctab::RegisterSet::Bool => words.step_by(4).map(|word| u32::from(word != 0)).collect(),
-                    ctab::RegisterSet::Int => {
-                        words.step_by(4).flat_map(|word| [f32::from_bits(word) as u32, 0, 1, 0]).collect()
-                    }
-                    _ => words.collect(),
-                }
-            });
-            constants.push(ctab::Constant {
-                name: self.name(id),
-                set,
-                index: index as u16,
-                count: count as u16,
-                reserved: !program[id].placement.reservations.is_empty(),
-                ty: self.ctab_type(program[id].ty, None),
-                default: default.unwrap_or_default(),
-            });
-        }
-        for allocation in allocations {
-            let dimension = match groups[allocation.first_use].object.map(|object| object.kind) {
-                Some(ObjectKind::Typed(dimension, _)) => Some(dimension),
-                _ => None,
-            };
-            let (name, id) = match allocation.owner {
-                Owner::Combined(sampler, _, texture) => {
-                    (format!("{}+{}", self.name(sampler), self.name(texture)), texture)
-                }
-                Owner::Variable(id, _) => (self.name(id), id),
-                _ => continue,
-            };
-            self.spend(program[id].ty, id)?;
-            constants.push(ctab::Constant {
-                name,
-                set: ctab::RegisterSet::Sampler,
-                index: allocation.register as u16,
-                count: allocation.count as u16,
-                reserved: allocation.reservation.is_some(),
-                ty: self.ctab_type(program[id].ty, dimension),
-                default: Vec::new(),
-            });
-        }
-        constants.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(ctab::ConstantTable { creator: CREATOR.into(), target: profile.into(), flags: 0, constants })
-    }
-
-    /// `sampled` is the dimension that a sampler without one is used with.
-    fn ctab_type(&self, ty: Type, sampled: Option<Dimension>) -> ctab::Type {
-        let types = &self.program.types;
-        let (inner, count) = types.innermost(ty);
-        let single = ctab::Type { rows: 1, columns: 1, elements: count as u16, ..Default::default() };
-        match inner {
-            Type::Numeric(numeric) => {
-                let base = if numeric.scalar.is_float() { 3 } else { 1 + u16::from(numeric.scalar.is_integer()) };
-                ctab::Type {
-                    class: class(numeric),
-                    base,
-                    rows: numeric.rows.into(),
-                    columns: numeric.columns.into(),
-                    ..single
-                }
-            }
-            Type::Struct(id) => {
-                let fields = types[id].fields.iter().filter(|field| types.count(field.ty) > 0);
-                let members =
-                    fields.map(|field| (self.program.names[field.name].to_owned(), self.ctab_type(field.ty, sampled)));
-                ctab::Type { class: 5, columns: types.count(inner) as u16, members: members.collect(), ..single }
-            }
-            _ => {
-                let declared = match types.object_kind(inner) {
-                    Some(ObjectKind::Sampler(dimension)) => dimension,
-                    _ => None,
-                };
-                let dimensions = [Dimension::D1, Dimension::D2, Dimension::D3, Dimension::Cube];
-                let offset = dimensions.iter().position(|&dimension| Some(dimension) == declared.or(sampled));
-                ctab::Type { class: 4, base: offset.map_or(10, |offset| 11 + offset as u16), ..single }
-            }
         }
     }
 }

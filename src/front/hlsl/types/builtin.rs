@@ -1,18 +1,18 @@
 //! The names of the types that need no declaration.
 
-use super::types::Access::{Ordered, Read, Write};
-use super::types::Dimension::*;
-use super::types::ObjectKind::{self, *};
-use super::types::{Numeric, Patch, Scalar, Topology};
+use super::Access::{Ordered, Read, Write};
+use super::Dimension::*;
+use super::ObjectKind::{self, *};
+use super::{Numeric, Patch, Scalar, Topology};
 
 #[derive(Clone, Copy)]
-pub(super) enum Builtin {
+pub(in crate::front::hlsl) enum Builtin {
     Numeric(Numeric),
     Object(ObjectKind),
     Patch(Patch),
 }
 
-pub(super) const STRING: ObjectKind = Effect("string");
+pub(in crate::front::hlsl) const STRING: ObjectKind = Effect("string");
 
 /// The first spelling of each is the one that messages use.
 const OBJECTS: &[(&str, ObjectKind)] = &[
@@ -85,7 +85,7 @@ pub(super) fn object_name(kind: ObjectKind) -> &'static str {
 }
 
 /// The type that `name` spells exactly.
-pub(super) fn find(name: &str) -> Option<Builtin> {
+pub(in crate::front::hlsl) fn find(name: &str) -> Option<Builtin> {
     match name {
         "InputPatch" => Some(Builtin::Patch(Patch::Input)),
         "OutputPatch" => Some(Builtin::Patch(Patch::Output)),
@@ -96,7 +96,7 @@ pub(super) fn find(name: &str) -> Option<Builtin> {
 }
 
 /// A few old names are types in any case, unless the source gives them another meaning.
-pub(super) fn find_ignoring_case(name: &str) -> Option<Builtin> {
+pub(in crate::front::hlsl) fn find_ignoring_case(name: &str) -> Option<Builtin> {
     const NAMES: [(&str, Builtin); 8] = [
         ("dword", Builtin::Numeric(Numeric::scalar(Scalar::Uint))),
         ("float", Builtin::Numeric(Numeric::scalar(Scalar::Float))),
