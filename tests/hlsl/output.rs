@@ -105,3 +105,14 @@ fn a_narrow_position_writes_only_its_own_components() {
     assert!(listing.contains("dcl_output_siv o0.xyz, position"), "{listing}");
     dxlate::translate(&shader, &Options::default()).unwrap();
 }
+
+#[test]
+fn a_load_that_is_asked_for_its_status_gives_one() {
+    for (buffer, expected) in [("ByteAddressBuffer", "ld_raw_s"), ("StructuredBuffer<uint>", "ld_structured_s")] {
+        let source = format!("{buffer} b; uint main() : SV_Target {{ uint s; return b.Load(0, s) + s; }}");
+        let shader = compile("ps_5_0", &source);
+        let listing = dxlate::disassemble(&shader).unwrap();
+        assert!(listing.contains(expected), "{listing}");
+        dxlate::translate(&shader, &Options::default()).unwrap();
+    }
+}

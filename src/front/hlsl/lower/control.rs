@@ -254,6 +254,8 @@ impl Lower<'_> {
             for case in cases {
                 self.b.begin_case(&case.values, case.is_default);
                 self.statements(&case.body, false)?;
+                // No path gets here, but after a deep jump the builder cannot tell.
+                self.b.exit(exit);
             }
         }
         self.targets.pop();
