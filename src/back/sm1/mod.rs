@@ -3,9 +3,9 @@
 //! These machines have only floats, so an integer is a float with a whole value and a `bool` is 0 or 1. [`select`]
 //! makes [`code::Step`]s on as many temporaries as it likes, and the passes in [`write`] fit them to the profile.
 //!
-//! The front end reads `c#`, `i#` and `b#` as float rows of one buffer and `s#` as the texture `t#`, and has checked that
-//! they fit. It names every port by its semantic. It leaves no arrays, no switches, no `Continue`, no `Return` but the
-//! last, and no loop that the profile cannot run.
+//! The front end reads `c#`, `i#` and `b#` as float rows of one buffer and `s#` as the texture `t#`, and has checked
+//! that they fit. It names every port by its semantic. It leaves no arrays, no switches, no `Continue`, no `Return` but
+//! the last, and no loop that the profile cannot run.
 
 mod allocate;
 mod code;

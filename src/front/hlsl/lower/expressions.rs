@@ -192,6 +192,8 @@ impl<'a> Lower<'a> {
         let start = self.stack.len() - have;
         if let (Type::Numeric(from), Type::Numeric(to)) = (from, to) {
             return self.convert_numeric(start, from, to);
+        } else if types.same(from, to) {
+            return;
         }
         if have == 1 {
             self.stack.resize(start + want, self.stack[start]);

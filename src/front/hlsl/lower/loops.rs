@@ -128,8 +128,8 @@ impl Lower<'_> {
                 if !must_unroll {
                     self.unrolling.decide(repetition.number, false);
                 }
-                let most = limits::UNROLL;
-                fail!(Limit: repetition.at, "this loop must be unrolled, and is not known to end within {most} iterations");
+                let (at, most) = (repetition.at, limits::UNROLL);
+                fail!(Limit: at, "this loop must be unrolled, and is not known to end within {most} iterations");
             }
             self.spend(1)?;
             self.targets.push(Target { exit, next: None, kept: None });

@@ -156,7 +156,8 @@ impl<'a> Lower<'a> {
     fn spend(&mut self, scalars: usize) -> Result<()> {
         *self.work += scalars;
         let most = limits::WORK;
-        require!(*self.work <= most, Limit: self.at, "inlined and unrolled, the shader handles more than {most} scalars");
+        let fits = *self.work <= most;
+        require!(fits, Limit: self.at, "inlined and unrolled, the shader handles more than {most} scalars");
         // The builder goes on past its own limits, and one statement can be very long.
         self.check_builder()
     }
