@@ -16,7 +16,7 @@ use std::borrow::Cow;
 
 use crate::error::{Result, ensure, error};
 use crate::format::{Span, Tag};
-use crate::{Error, Options, Target};
+use crate::{Error, Options};
 
 const VERSION: u32 = 1;
 const HEADER_SIZE: usize = 16;
@@ -73,17 +73,9 @@ pub fn open<'a, 'o>(payload: &'a [u8], options: &'o Options) -> Result<(&'a [u8]
     if !text.is_empty() {
         let merged = merged.to_mut();
         merged.apply(text)?;
-        merged.target = narrower(options.target, merged.target);
+        // An envelope cannot give a device what it lacks.
+        merged.target = merged.target.within(options.target);
     }
     crate::root_signature::resolve(bytecode, &mut merged)?;
     Ok((bytecode, merged))
-}
-
-/// An envelope cannot give a device what it lacks.
-pub(crate) fn narrower(a: Target, b: Target) -> Target {
-    Target {
-        vulkan: a.vulkan.min(b.vulkan),
-        features: a.features.difference(a.features.difference(b.features)),
-        max_sets: a.max_sets.min(b.max_sets),
-    }
 }

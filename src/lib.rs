@@ -47,6 +47,9 @@ mod capi;
 #[allow(unsafe_code)]
 #[doc(hidden)]
 pub mod layer;
+#[cfg(feature = "layer")]
+#[doc(hidden)]
+pub mod xdg;
 
 #[cfg(all(feature = "capi", target_os = "linux"))]
 #[doc(hidden)]

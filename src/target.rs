@@ -20,6 +20,17 @@ impl Default for Target {
     }
 }
 
+impl Target {
+    /// What this and `limit` both allow.
+    pub(crate) fn within(self, limit: Self) -> Self {
+        Self {
+            vulkan: self.vulkan.min(limit.vulkan),
+            features: Features(self.features.0 & limit.features.0),
+            max_sets: self.max_sets.min(limit.max_sets),
+        }
+    }
+}
+
 /// A Vulkan API version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]

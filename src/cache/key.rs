@@ -46,11 +46,6 @@ impl Recipe {
     pub fn options(&self) -> &Options {
         &self.options
     }
-
-    /// The digest of the options and the build.
-    pub fn digest(&self) -> &[u8; 32] {
-        &self.digest
-    }
 }
 
 /// Names one translation: a payload under a [`Recipe`].

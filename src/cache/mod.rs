@@ -11,8 +11,8 @@ mod shader;
 mod store;
 mod writer;
 
+use std::io;
 use std::path::PathBuf;
-use std::{env, io};
 
 pub use entry::{Entry, Fault, Record};
 pub use key::{BUILD_ID, Key, Recipe, ShaderHash};
@@ -69,13 +69,6 @@ impl Cache {
     pub fn flush(&self) -> io::Result<()> {
         self.writer.as_ref().map_or(Ok(()), Writer::flush)
     }
-}
-
-/// `$XDG_CACHE_HOME/dxlate`, else `$HOME/.cache/dxlate`.
-pub fn default_dir() -> Option<PathBuf> {
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let base = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-    Some(base.join("dxlate"))
 }
 
 /// Reads a size such as `65536`, `500M`, `1.5 GiB` or `2gb`. Every unit is a power of 1024.

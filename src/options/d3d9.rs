@@ -245,7 +245,7 @@ impl Default for DrawState {
 }
 
 impl PartialEq for DrawState {
-    /// Compares bits, as a cache key does.
+    /// Compares bits, so that a state with a NaN equals itself.
     fn eq(&self, other: &Self) -> bool {
         let bits = |state: &Self| state.to_block().into_iter().map(f32::to_bits);
         bits(self).eq(bits(other))

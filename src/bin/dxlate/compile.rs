@@ -1,45 +1,13 @@
 //! `dxlate compile`
 
-use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use dxlate::{ErrorKind, HlslOptions};
 
-use crate::options::{self, OptionArgs};
+use crate::options::OptionArgs;
 use crate::{Usage, files};
-
-/// FXC's and DXC's flags that take a value, joined to them or not.
-const VALUE_FLAGS: [(&str, &str); 5] =
-    [("Fo", "--output"), ("T", "--profile"), ("E", "--entry"), ("D", "--define"), ("I", "--include")];
-const SWITCHES: [(&str, &str); 6] = [
-    ("Zpr", "--row-major"),
-    ("Zpc", "--column-major"),
-    ("Gec", "--backwards-compatible"),
-    ("WX", "--warnings-are-errors"),
-    ("P", "--preprocess"),
-    ("spirv", "--spirv"),
-];
-/// Flags that build scripts pass, and that make no difference here.
-const IGNORED: [&str; 16] = [
-    "nologo",
-    "Od",
-    "O0",
-    "O1",
-    "O2",
-    "O3",
-    "Zi",
-    "Ges",
-    "Gfa",
-    "Gfp",
-    "Vd",
-    "Qstrip_debug",
-    "Qstrip_reflect",
-    "Qstrip_priv",
-    "all_resources_bound",
-    "enable_unbounded_descriptor_tables",
-];
 
 #[derive(clap::Args)]
 #[command(
@@ -86,33 +54,6 @@ pub struct Args {
     options: OptionArgs,
 }
 
-/// The command line, with FXC's flags after `compile` in the spelling that the parser knows.
-pub fn respell(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut arguments: Vec<_> = arguments.collect();
-    if arguments.get(1).is_none_or(|command| command != "compile") {
-        return arguments;
-    }
-    let mut is_value = false;
-    for argument in arguments.split_off(2) {
-        // `/Data/a.hlsl` is a file, not a definition.
-        let is_file = |text: &str| {
-            text.starts_with('/') && Path::new(text).parent().is_some_and(|it| it.parent().is_some() && it.is_dir())
-        };
-        let flag =
-            argument.to_str().filter(|text| !is_value && !is_file(text)).and_then(|text| text.strip_prefix(['-', '/']));
-        let flag = flag.unwrap_or_default();
-        let joined = VALUE_FLAGS.iter().find_map(|(short, long)| Some((long, flag.strip_prefix(short)?)));
-        is_value = flag == "o" || joined.is_some_and(|(_, value)| value.is_empty());
-        match (SWITCHES.iter().find(|(short, _)| *short == flag), joined) {
-            _ if IGNORED.contains(&flag) => {}
-            (Some((_, long)), _) | (None, Some((long, ""))) => arguments.push(long.into()),
-            (None, Some((long, value))) => arguments.push(format!("{long}={}", value.trim_start_matches('=')).into()),
-            (None, None) => arguments.push(argument),
-        }
-    }
-    arguments
-}
-
 impl Args {
     pub fn run(self) -> Result<()> {
         let mut options = HlslOptions::new(self.profile.unwrap_or_default());
@@ -126,13 +67,11 @@ impl Args {
             options.defines.push((name.into(), value.into()));
         }
         if self.spirv || self.output.as_ref().is_some_and(|output| output.extension().is_some_and(|it| it == "spv")) {
-            options.spirv = Some(self.options.resolver(options::settings())?.options());
+            options.spirv = Some(self.options.resolver()?.options());
         }
-        let output = self.output.as_ref().and_then(|output| output.canonicalize().ok());
-        ensure!(
-            output.is_none() || output != self.input.canonicalize().ok(),
-            Usage("the output would overwrite the input".into())
-        );
+        if let Some(output) = &self.output {
+            files::refuse_to_overwrite(&self.input, output)?;
+        }
 
         let source = files::read(&self.input)?;
         let failed = |error: dxlate::Error| match error.kind() {

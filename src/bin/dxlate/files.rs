@@ -1,10 +1,14 @@
-//! Files that the user names. `-` is standard input or output.
+//! Reading and writing files, with errors that name them. `-` is standard input or output.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process;
 
 use anyhow::{Context, Result, ensure};
+
+use crate::Usage;
 
 /// Far past any shader, and keeps a disk image or `/dev/zero` from filling the memory.
 const MAX_INPUT: u64 = 256 << 20;
@@ -40,4 +44,22 @@ pub fn create(path: &Path) -> Result<Box<dyn Write>> {
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = create(path)?;
     file.write_all(bytes).and_then(|()| file.flush()).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Puts a new file at `path` in one step, so that programs which have the old one open or mapped are not disturbed.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let temporary = path.with_extension(format!("{}.tmp", process::id()));
+    let written = (|| {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(&temporary, bytes)?;
+        fs::set_permissions(&temporary, fs::Permissions::from_mode(0o644))?;
+        fs::rename(&temporary, path)
+    })();
+    written.inspect_err(|_| _ = fs::remove_file(&temporary)).with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn refuse_to_overwrite(input: &Path, output: &Path) -> Result<()> {
+    let same = output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output));
+    ensure!(!same, Usage("the output would overwrite the input".into()));
+    Ok(())
 }

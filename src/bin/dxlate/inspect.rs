@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::options::{self, OptionArgs};
+use crate::options::OptionArgs;
 use crate::{files, output};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct DisasmArgs {
 
 impl DisasmArgs {
     pub fn run(self) -> Result<()> {
-        let (resolver, code) = (self.options.resolver(options::settings())?, files::read(&self.input)?);
+        let (resolver, code) = (self.options.resolver()?, files::read(&self.input)?);
         let text = || -> Result<String> {
             if self.ir {
                 let (bytecode, options) = resolver.resolve(&code)?;
@@ -51,7 +51,7 @@ pub struct ReflectArgs {
 
 impl ReflectArgs {
     pub fn run(self) -> Result<()> {
-        let (resolver, code) = (self.options.resolver(options::settings())?, files::read(&self.input)?);
+        let (resolver, code) = (self.options.resolver()?, files::read(&self.input)?);
         let reflection =
             resolver.resolve(&code).and_then(|(bytecode, options)| Ok(dxlate::reflect(bytecode, &options)?));
         let reflection = reflection.with_context(|| self.input.display().to_string())?;

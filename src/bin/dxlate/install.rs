@@ -5,6 +5,7 @@ use std::path::{self, Path, PathBuf};
 use std::{fs, process};
 
 use anyhow::{Context, Result};
+use dxlate::xdg;
 
 use crate::output::{note, say};
 use crate::{files, library, loader};
@@ -31,7 +32,7 @@ impl Layout {
             let root = path::absolute(prefix)?;
             return Ok(Self { library: library(&root), data: root.join("share"), root });
         }
-        let home = loader::path_variable("HOME").zip(loader::data_home());
+        let home = xdg::path_variable("HOME").zip(xdg::data_home());
         let (root, data) = home.context("HOME is not set; say where with --prefix")?;
         Ok(Self { library: library(&root.join(".local")), data, root })
     }
@@ -54,11 +55,11 @@ impl Args {
     pub fn install(self) -> Result<()> {
         let layout = Layout::new(self.prefix.as_deref())?;
         let manifests = [loader::manifest(&layout.library, true)?, loader::manifest(&layout.library, false)?];
-        library::replace(&layout.library, &library_bytes(&layout)?)?;
+        files::replace(&layout.library, &library_bytes(&layout)?)?;
         say!("installed {}", layout.library.display())?;
         for (manifest, implicit) in manifests.iter().zip([true, false]) {
             let path = loader::manifest_path(&layout.data, implicit);
-            library::replace(&path, manifest.as_bytes())?;
+            files::replace(&path, manifest.as_bytes())?;
             say!("installed {}", path.display())?;
         }
         if !loader::search_path().contains(&layout.data) {

@@ -1,6 +1,5 @@
 //! Finds, or else builds, the shared library that goes with this command.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 use std::{env, fs};
@@ -25,7 +24,7 @@ pub fn beside_command() -> Option<PathBuf> {
     dirs.into_iter().map(|dir| dir.join(FILE_NAME)).find(|path| path.is_file())
 }
 
-/// Whether the library at `path` was built from the same source as this command.
+/// Whether the library at `path` has the same translator as this command.
 pub fn is_this_build(path: &Path) -> bool {
     fs::read(path).is_ok_and(|bytes| bytes.windows(BUILD_ID.len()).any(|window| window == BUILD_ID.as_bytes()))
 }
@@ -51,16 +50,4 @@ pub fn build(dir: &Path) -> Result<PathBuf> {
     _ = fs::remove_dir_all(target);
     ensure!(status.success() && built.is_ok(), "cargo could not build {FILE_NAME}");
     Ok(library)
-}
-
-/// Puts a new file at `path` in one step, so that programs which have the old one open or mapped are not disturbed.
-pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let temporary = path.with_extension(format!("{}.tmp", process::id()));
-    let written = (|| {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::write(&temporary, bytes)?;
-        fs::set_permissions(&temporary, fs::Permissions::from_mode(0o644))?;
-        fs::rename(&temporary, path)
-    })();
-    written.inspect_err(|_| _ = fs::remove_file(&temporary)).with_context(|| format!("cannot write {}", path.display()))
 }

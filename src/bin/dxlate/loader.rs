@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use dxlate::xdg;
 
 /// The manifest for `library`. The implicit one answers to `DXLATE_ENABLE`; the explicit one is for loaders before
 /// 1.3.247, which pass over an implicit layer in `VK_INSTANCE_LAYERS`.
@@ -29,23 +30,12 @@ pub fn data_dirs() -> OsString {
     env::var_os("XDG_DATA_DIRS").filter(|dirs| !dirs.is_empty()).unwrap_or("/usr/local/share:/usr/share".into())
 }
 
-/// `$XDG_DATA_HOME`, or its default.
-pub fn data_home() -> Option<PathBuf> {
-    path_variable("XDG_DATA_HOME").or_else(|| Some(path_variable("HOME")?.join(".local/share")))
-}
-
 /// The folders that the loader searches, in its order.
 pub fn search_path() -> Vec<PathBuf> {
-    let mut dirs =
-        Vec::from_iter(path_variable("XDG_CONFIG_HOME").or_else(|| Some(path_variable("HOME")?.join(".config"))));
+    let mut dirs = Vec::from_iter(xdg::config_home());
     dirs.extend(env::split_paths(&config_dirs()));
     dirs.push("/etc".into());
-    dirs.extend(data_home());
+    dirs.extend(xdg::data_home());
     dirs.extend(env::split_paths(&data_dirs()));
     dirs
-}
-
-/// A variable that holds an absolute path.
-pub fn path_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
 }

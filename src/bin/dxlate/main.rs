@@ -7,6 +7,7 @@ mod cache;
 mod compile;
 mod doctor;
 mod files;
+mod fxc;
 mod inspect;
 mod install;
 mod library;
@@ -84,7 +85,7 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    let Err(error) = Command::parse_from(compile::respell(std::env::args_os())).run() else { return ExitCode::SUCCESS };
+    let Err(error) = Command::parse_from(fxc::respell(std::env::args_os())).run() else { return ExitCode::SUCCESS };
     // A reader such as `head` has all that it wants.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

@@ -51,7 +51,11 @@ impl Resolver {
 }
 
 impl OptionArgs {
-    pub fn resolver(&self, mut settings: Settings) -> Result<Resolver> {
+    pub fn resolver(&self) -> Result<Resolver> {
+        self.resolver_on(settings())
+    }
+
+    pub fn resolver_on(&self, mut settings: Settings) -> Result<Resolver> {
         let options = settings.options_mut();
         if let Some(path) = &self.options_file {
             let name = || path.display().to_string();
@@ -70,7 +74,7 @@ impl OptionArgs {
 
     /// Prints the options that differ from the default, as `--options-file` reads them.
     pub fn print(&self) -> Result<()> {
-        output::print(self.resolver(settings())?.options().to_string())
+        output::print(self.resolver()?.options().to_string())
     }
 }
 

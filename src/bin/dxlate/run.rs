@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::install::Layout;
 use crate::output::note;
-use crate::{library, loader};
+use crate::{files, library, loader};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +50,7 @@ pub fn with_layer(command: &mut Command, vkd3d: bool) -> Result<()> {
     let base = private.join(digest(&manifest));
     let (first, last) = (base.join("first"), base.join("last"));
     for dir in [&first, &last] {
-        library::replace(&loader::manifest_path(dir, true), manifest.as_bytes())?;
+        files::replace(&loader::manifest_path(dir, true), manifest.as_bytes())?;
     }
     command.env("XDG_CONFIG_DIRS", join(first.as_ref(), &loader::config_dirs()));
     command.env("XDG_DATA_DIRS", join(&loader::data_dirs(), last.as_ref()));
@@ -65,7 +65,7 @@ pub fn with_layer(command: &mut Command, vkd3d: bool) -> Result<()> {
 /// The stand-in is a small forwarder, which looks for the real library beside itself.
 fn stand_in_for_vkd3d(command: &mut Command, dir: &Path, library: &Path) -> Result<()> {
     let stand_in = dir.join("libvkd3d-shader.so.1");
-    library::replace(&stand_in, dxlate::VKD3D_STAND_IN)?;
+    files::replace(&stand_in, dxlate::VKD3D_STAND_IN)?;
     match symlink(library, dir.join(library::FILE_NAME)) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => bail!("cannot write to {}: {error}", dir.display()),
         _ => prepend(command, "LD_LIBRARY_PATH", dir),
@@ -94,7 +94,7 @@ fn join(first: &OsStr, second: &OsStr) -> OsString {
 /// manifest names code to load.
 fn private_dir() -> Result<PathBuf> {
     let user = fs::metadata("/proc/self").context("cannot read /proc/self")?.uid();
-    let runtime = loader::path_variable("XDG_RUNTIME_DIR").filter(|dir| is_private(dir, user));
+    let runtime = dxlate::xdg::path_variable("XDG_RUNTIME_DIR").filter(|dir| is_private(dir, user));
     let dir = std::path::absolute(runtime.unwrap_or_else(env::temp_dir))?.join(format!("dxlate-run-{user}"));
     let made = DirBuilder::new().recursive(true).mode(0o700).create(&dir);
     made.with_context(|| format!("cannot make {}; set TMPDIR to a folder that can be written", dir.display()))?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::options::{self, OptionArgs};
+use crate::options::OptionArgs;
 use crate::{Usage, batch, files};
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let resolver = self.options.resolver(options::settings())?;
+        let resolver = self.options.resolver()?;
         let translate = |payload: &[u8], output: &Path| files::write(output, &resolver.translate(payload)?);
         let in_folder = |name: &Path| {
             let mut path = self.output.join(name).into_os_string();
@@ -38,9 +38,7 @@ impl Args {
             Some(name) if wants_folder => in_folder(name.as_ref()),
             _ => self.output.clone(),
         };
-        let overwrites =
-            output.canonicalize().is_ok_and(|output| self.input.canonicalize().is_ok_and(|input| input == output));
-        ensure!(!overwrites, Usage("the output would overwrite the input".into()));
+        files::refuse_to_overwrite(&self.input, &output)?;
         translate(&files::read(&self.input)?, &output).with_context(|| self.input.display().to_string())
     }
 }

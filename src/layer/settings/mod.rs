@@ -11,7 +11,7 @@ use self::sources::{Assignment, Source};
 use super::log::Level;
 use crate::cache::{self, Cache, ShaderHash};
 use crate::options::Key;
-use crate::{Error, Options, Target, envelope};
+use crate::{Error, Options, Target, envelope, xdg};
 
 /// What the user and the application have asked of the layer.
 #[derive(Clone, Debug)]
@@ -120,8 +120,9 @@ impl Settings {
 
     /// Where the cache is. When it is off, there are no folders.
     pub fn cache_config(&self) -> cache::Config {
+        let default_dir = || Some(xdg::cache_home()?.join("dxlate"));
         cache::Config {
-            dir: self.cache_dir.clone().or_else(cache::default_dir).filter(|_| self.cache),
+            dir: self.cache_dir.clone().or_else(default_dir).filter(|_| self.cache),
             size_limit: self.cache_size,
             read_only: if self.cache { self.cache_read_only.clone() } else { Vec::new() },
         }
@@ -134,7 +135,7 @@ impl Settings {
 
     /// The options for a shader that has none of its own.
     pub fn options(&self, target: Target) -> Options {
-        Options { target: envelope::narrower(target, self.options.target), ..self.options.clone() }
+        Options { target: self.options.target.within(target), ..self.options.clone() }
     }
 
     /// The options that the settings give, for the command to add its own.
@@ -166,7 +167,7 @@ impl Settings {
         let mut options = self.options(target);
         options.apply(enveloped)?;
         options.apply(self.shader_options(hash).unwrap_or_default())?;
-        options.target = envelope::narrower(target, options.target);
+        options.target = options.target.within(target);
         Ok(envelope::open(bytecode, &options)?.1.into_owned())
     }
 

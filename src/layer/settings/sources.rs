@@ -7,6 +7,7 @@ use std::{env, fmt, fs};
 use ash::vk;
 
 use crate::layer::{NAME, chain};
+use crate::xdg;
 
 pub(super) const FILE_NAME: &str = "vk_layer_settings.txt";
 
@@ -46,10 +47,10 @@ pub(super) fn from_environment() -> impl Iterator<Item = Assignment> {
 
 /// Reads the first there is of: `VK_LAYER_SETTINGS_PATH`, the working folder's file, and Vulkan Configurator's.
 pub(super) fn from_file() -> Result<Vec<Assignment>, String> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let named = variable("VK_LAYER_SETTINGS_PATH").map(|path| if path.is_dir() { path.join(FILE_NAME) } else { path });
-    let data = variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(".local/share")));
-    let candidates = [named, Some(FILE_NAME.into()), data.map(|data| data.join("vulkan/settings.d").join(FILE_NAME))];
+    let named = env::var_os("VK_LAYER_SETTINGS_PATH").map(PathBuf::from);
+    let named = named.map(|path| if path.is_dir() { path.join(FILE_NAME) } else { path });
+    let configured = xdg::data_home().map(|data| data.join("vulkan/settings.d").join(FILE_NAME));
+    let candidates = [named, Some(FILE_NAME.into()), configured];
     let Some(path) = candidates.into_iter().flatten().find(|path| path.is_file()) else { return Ok(Vec::new()) };
     match fs::read_to_string(&path) {
         Ok(text) if text.contains('\0') => Err(format!("{} is ignored: it is not UTF-8 text", path.display())),

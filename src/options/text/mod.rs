@@ -1,5 +1,5 @@
-//! The one text form of [`Options`], shared by the command, the layer's settings, the C interface, envelopes
-//! and cache keys: a `key=value` on each line.
+//! The one text form of [`Options`], shared by the command, the layer's settings, the C interface and
+//! envelopes: a `key=value` on each line.
 
 mod d3d9;
 mod keys;

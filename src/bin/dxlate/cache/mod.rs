@@ -99,7 +99,7 @@ impl Args {
             Action::Import { file } => import(&store, &file),
             Action::Fill { folder, no_device, mut options } => {
                 options.device = options.device.or((!no_device).then_some(0));
-                fill(&store, &folder, &options.resolver(settings)?)
+                fill(&store, &folder, &options.resolver_on(settings)?)
             }
         }
     }
@@ -165,10 +165,10 @@ fn fill(store: &Store, folder: &Path, resolver: &Resolver) -> Result<()> {
     let keys = parking_lot::Mutex::new(Vec::new());
     let filled = batch::each_shader(folder, "cached", |_, payload| {
         let (bytecode, options) = resolver.resolve(payload)?;
-        let hash = ShaderHash::of(bytecode);
-        let key = Key::new(&hash, &Recipe::new(options.clone()));
+        let (hash, recipe) = (ShaderHash::of(bytecode), Recipe::new(options));
+        let key = Key::new(&hash, &recipe);
         if store.get(&key).is_none() {
-            let shader = dxlate::translate(bytecode, &options)?;
+            let shader = dxlate::translate(bytecode, recipe.options())?;
             store.put(&Entry::new(key, &shader.spirv, &Record::new(hash, bytecode.len(), shader.interface))?)?;
         }
         keys.lock().push(key);
