@@ -10,7 +10,7 @@ use ash::vk;
 
 use super::device::Device;
 use super::instance::Instance;
-use super::{binaries, device, instance, layouts, modules, objects, pipelines, render_passes, sys};
+use super::{binaries, device, instance, layouts, modules, names, objects, pipelines, render_passes, sys};
 
 /// Runs the body of an entry point. If it panics or gives `None`, the application gets `fallback`.
 pub(super) fn guard<R>(fallback: R, body: impl FnOnce() -> Option<R>) -> R {
@@ -63,7 +63,7 @@ commands!(DeviceCommands {
     c"vkDestroyShaderModule" destroy_module: vk::PFN_vkDestroyShaderModule => modules::destroy,
     c"vkGetShaderModuleCreateInfoIdentifierEXT" get_identifier: vk::PFN_vkGetShaderModuleCreateInfoIdentifierEXT
         => modules::get_identifier,
-    c"vkSetDebugUtilsObjectNameEXT" set_name: vk::PFN_vkSetDebugUtilsObjectNameEXT => modules::set_name,
+    c"vkSetDebugUtilsObjectNameEXT" set_name: vk::PFN_vkSetDebugUtilsObjectNameEXT => names::set_name,
     c"vkCreateShadersEXT" create_objects: vk::PFN_vkCreateShadersEXT => objects::create,
     c"vkDestroyShaderEXT" destroy_object: vk::PFN_vkDestroyShaderEXT => objects::destroy,
 

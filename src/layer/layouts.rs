@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::chain;
-use super::device::{Device, hook};
+use super::device::Device;
+use super::tracking::{create_hook, destroy_hook};
 use crate::options::Slot;
 
 #[derive(Clone, Copy)]
@@ -18,6 +19,23 @@ pub(super) struct Descriptor {
 
 /// In order of binding.
 pub(super) struct SetLayout(Vec<Descriptor>);
+
+impl SetLayout {
+    fn new(bindings: &[vk::DescriptorSetLayoutBinding]) -> Self {
+        let mut descriptors: Vec<_> = bindings
+            .iter()
+            .filter(|binding| binding.descriptor_count > 0)
+            .map(|binding| Descriptor {
+                binding: binding.binding,
+                descriptor_type: binding.descriptor_type,
+                count: binding.descriptor_count,
+                stages: binding.stage_flags,
+            })
+            .collect();
+        descriptors.sort_unstable_by_key(|descriptor| descriptor.binding);
+        Self(descriptors)
+    }
+}
 
 /// A pipeline library may leave out the sets of other stages.
 pub(super) struct Layout(Vec<Option<Arc<SetLayout>>>);
@@ -39,66 +57,14 @@ impl Layout {
     }
 }
 
-pub(super) unsafe extern "system" fn create_set(
-    handle: vk::Device,
-    info: *const vk::DescriptorSetLayoutCreateInfo,
-    allocator: *const vk::AllocationCallbacks,
-    layout: *mut vk::DescriptorSetLayout,
-) -> vk::Result {
-    hook(handle, vk::Result::ERROR_UNKNOWN, |device| {
-        let result = device.next.create_set_layout?(handle, info, allocator, layout);
-        if result == vk::Result::SUCCESS {
-            let mut descriptors: Vec<_> = chain::array((*info).p_bindings, (*info).binding_count)
-                .iter()
-                .filter(|binding| binding.descriptor_count > 0)
-                .map(|binding| Descriptor {
-                    binding: binding.binding,
-                    descriptor_type: binding.descriptor_type,
-                    count: binding.descriptor_count,
-                    stages: binding.stage_flags,
-                })
-                .collect();
-            descriptors.sort_unstable_by_key(|descriptor| descriptor.binding);
-            device.set_layouts.insert(*layout, SetLayout(descriptors));
-        }
-        Some(result)
-    })
+create_hook! {
+    create_set(vk::DescriptorSetLayoutCreateInfo) -> vk::DescriptorSetLayout, create_set_layout,
+    set_layouts = |_, info| SetLayout::new(chain::array(info.p_bindings, info.binding_count))
 }
+destroy_hook!(destroy_set(vk::DescriptorSetLayout), destroy_set_layout, set_layouts);
 
-pub(super) unsafe extern "system" fn destroy_set(
-    handle: vk::Device,
-    layout: vk::DescriptorSetLayout,
-    allocator: *const vk::AllocationCallbacks,
-) {
-    hook(handle, (), |device| {
-        device.set_layouts.remove(layout);
-        device.next.destroy_set_layout.map(|destroy| destroy(handle, layout, allocator))
-    });
+create_hook! {
+    create(vk::PipelineLayoutCreateInfo) -> vk::PipelineLayout, create_layout,
+    layouts = |device, info| Layout::new(device, chain::array(info.p_set_layouts, info.set_layout_count))
 }
-
-pub(super) unsafe extern "system" fn create(
-    handle: vk::Device,
-    info: *const vk::PipelineLayoutCreateInfo,
-    allocator: *const vk::AllocationCallbacks,
-    layout: *mut vk::PipelineLayout,
-) -> vk::Result {
-    hook(handle, vk::Result::ERROR_UNKNOWN, |device| {
-        let result = device.next.create_layout?(handle, info, allocator, layout);
-        if result == vk::Result::SUCCESS {
-            let sets = chain::array((*info).p_set_layouts, (*info).set_layout_count);
-            device.layouts.insert(*layout, Layout::new(device, sets));
-        }
-        Some(result)
-    })
-}
-
-pub(super) unsafe extern "system" fn destroy(
-    handle: vk::Device,
-    layout: vk::PipelineLayout,
-    allocator: *const vk::AllocationCallbacks,
-) {
-    hook(handle, (), |device| {
-        device.layouts.remove(layout);
-        device.next.destroy_layout.map(|destroy| destroy(handle, layout, allocator))
-    });
-}
+destroy_hook!(destroy(vk::PipelineLayout), destroy_layout, layouts);

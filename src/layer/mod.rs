@@ -10,6 +10,7 @@
 
 mod binaries;
 mod chain;
+mod counts;
 mod device;
 mod dispatch;
 mod dump;
@@ -20,6 +21,7 @@ mod layouts;
 mod log;
 mod manifest;
 mod modules;
+mod names;
 mod objects;
 mod pipelines;
 mod registry;
@@ -33,11 +35,11 @@ mod stages;
 #[cfg(feature = "cli")]
 pub mod survey;
 mod sys;
+mod tracking;
 
 use std::ffi::CStr;
 
 pub use dispatch::negotiate;
-pub use features::device_target;
 pub use manifest::manifest;
 pub use settings::Settings;
 pub use sys::Negotiation;

@@ -1,12 +1,13 @@
-//! Shader modules, and the debug names that carry a shader's hash.
+//! Shader modules.
 
-use std::ffi::{CStr, CString};
 use std::slice;
 
-use ash::vk::{self, Handle};
+use ash::vk;
 
 use super::device::{Device, hook};
+use super::names::name_object;
 use super::shaders::Translated;
+use super::tracking::destroy_hook;
 use crate::cache::ShaderHash;
 
 /// The one error, other than a lack of memory, that Vulkan allows here.
@@ -41,16 +42,7 @@ pub(super) unsafe extern "system" fn create(
     })
 }
 
-pub(super) unsafe extern "system" fn destroy(
-    handle: vk::Device,
-    module: vk::ShaderModule,
-    allocator: *const vk::AllocationCallbacks,
-) {
-    hook(handle, (), |device| {
-        device.modules.remove(module);
-        device.next.destroy_module.map(|destroy| destroy(handle, module, allocator))
-    });
-}
+destroy_hook!(destroy(vk::ShaderModule), destroy_module, modules);
 
 /// Gives the identifier that a module made from `info` would have.
 pub(super) unsafe extern "system" fn get_identifier(
@@ -97,43 +89,4 @@ impl Drop for StandIn {
             unsafe { destroy(self.device, self.module, std::ptr::null()) }
         }
     }
-}
-
-/// `dxlate HASH`, after the application's own name if there is one.
-pub(super) unsafe fn debug_name(hash: ShaderHash, own: *const std::ffi::c_char) -> CString {
-    let name = match own.as_ref().map(|own| CStr::from_ptr(own)).filter(|own| !own.is_empty()) {
-        Some(own) => [own.to_bytes(), format!(" (dxlate {hash})").as_bytes()].concat(),
-        None => format!("dxlate {hash}").into(),
-    };
-    CString::new(name).unwrap_or_default()
-}
-
-pub(super) unsafe fn name_object(device: &Device, object: impl Handle, hash: ShaderHash) {
-    if let Some(set_name) = device.next.set_name.filter(|_| device.instance.debug_utils) {
-        let name = debug_name(hash, std::ptr::null());
-        // A name that could not be set is no reason to fail the object.
-        _ = set_name(
-            device.handle,
-            &vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name),
-        );
-    }
-}
-
-/// Keeps the hash in the name when the application gives one of its own.
-pub(super) unsafe extern "system" fn set_name(
-    handle: vk::Device,
-    info: *const vk::DebugUtilsObjectNameInfoEXT,
-) -> vk::Result {
-    hook(handle, vk::Result::SUCCESS, |device| {
-        let object = (*info).object_handle;
-        let hash = match (*info).object_type {
-            vk::ObjectType::SHADER_MODULE => {
-                device.modules.get(vk::ShaderModule::from_raw(object)).map(|ours| ours.hash)
-            }
-            vk::ObjectType::SHADER_EXT => device.objects.get(vk::ShaderEXT::from_raw(object)).map(|hash| *hash),
-            _ => None,
-        };
-        let name = hash.map(|hash| debug_name(hash, (*info).p_object_name));
-        Some(device.next.set_name?(handle, &name.as_ref().map_or(*info, |name| (*info).object_name(name))))
-    })
 }

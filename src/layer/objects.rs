@@ -10,7 +10,8 @@ use super::device::{Device, hook};
 use super::layouts::Layout;
 use super::repairs::{self, Facts, Stage};
 use super::shaders::Refused;
-use super::{modules, stages};
+use super::tracking::destroy_hook;
+use super::{modules, names, stages};
 use crate::cache::ShaderHash;
 
 type Info = vk::ShaderCreateInfoEXT<'static>;
@@ -56,7 +57,7 @@ pub(super) unsafe extern "system" fn create(
         for (&place, object) in places.iter().zip(created) {
             objects[place] = object;
             if let Some(hash) = hashes[place].filter(|_| object != vk::ShaderEXT::null()) {
-                modules::name_object(device, object, hash);
+                names::name_object(device, object, hash);
                 device.objects.insert(object, hash);
             }
         }
@@ -105,13 +106,4 @@ unsafe fn rewrite(
     Ok(())
 }
 
-pub(super) unsafe extern "system" fn destroy(
-    handle: vk::Device,
-    object: vk::ShaderEXT,
-    allocator: *const vk::AllocationCallbacks,
-) {
-    hook(handle, (), |device| {
-        device.objects.remove(object);
-        device.next.destroy_object.map(|destroy| destroy(handle, object, allocator))
-    });
-}
+destroy_hook!(destroy(vk::ShaderEXT), destroy_object, objects);

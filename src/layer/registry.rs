@@ -23,7 +23,6 @@ impl<T> Registry<T> {
         self.0.read().get(&key.as_raw()).cloned()
     }
 
-    /// Call this before the object is destroyed: afterwards another thread may be given the same handle.
     pub fn remove(&self, key: impl Handle) -> Option<Arc<T>> {
         self.0.write().remove(&key.as_raw())
     }

@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::chain;
-use super::device::hook;
+use super::tracking::{create_hook, destroy_hook};
 
 /// The number of colour attachments in each subpass.
 pub(super) struct RenderPass(Vec<u32>);
@@ -14,49 +14,16 @@ impl RenderPass {
     }
 }
 
-pub(super) unsafe extern "system" fn create(
-    handle: vk::Device,
-    info: *const vk::RenderPassCreateInfo,
-    allocator: *const vk::AllocationCallbacks,
-    pass: *mut vk::RenderPass,
-) -> vk::Result {
-    hook(handle, vk::Result::ERROR_UNKNOWN, |device| {
-        let result = device.next.create_pass?(handle, info, allocator, pass);
-        if result == vk::Result::SUCCESS {
-            let subpasses = chain::array((*info).p_subpasses, (*info).subpass_count);
-            device
-                .render_passes
-                .insert(*pass, RenderPass(subpasses.iter().map(|s| s.color_attachment_count).collect()));
-        }
-        Some(result)
-    })
+create_hook! {
+    create(vk::RenderPassCreateInfo) -> vk::RenderPass, create_pass,
+    render_passes = |_, info| RenderPass(
+        chain::array(info.p_subpasses, info.subpass_count).iter().map(|pass| pass.color_attachment_count).collect()
+    )
 }
-
-pub(super) unsafe extern "system" fn create2(
-    handle: vk::Device,
-    info: *const vk::RenderPassCreateInfo2,
-    allocator: *const vk::AllocationCallbacks,
-    pass: *mut vk::RenderPass,
-) -> vk::Result {
-    hook(handle, vk::Result::ERROR_UNKNOWN, |device| {
-        let result = device.next.create_pass2.or(device.next.create_pass2_khr)?(handle, info, allocator, pass);
-        if result == vk::Result::SUCCESS {
-            let subpasses = chain::array((*info).p_subpasses, (*info).subpass_count);
-            device
-                .render_passes
-                .insert(*pass, RenderPass(subpasses.iter().map(|s| s.color_attachment_count).collect()));
-        }
-        Some(result)
-    })
+create_hook! {
+    create2(vk::RenderPassCreateInfo2) -> vk::RenderPass, create_pass2 or create_pass2_khr,
+    render_passes = |_, info| RenderPass(
+        chain::array(info.p_subpasses, info.subpass_count).iter().map(|pass| pass.color_attachment_count).collect()
+    )
 }
-
-pub(super) unsafe extern "system" fn destroy(
-    handle: vk::Device,
-    pass: vk::RenderPass,
-    allocator: *const vk::AllocationCallbacks,
-) {
-    hook(handle, (), |device| {
-        device.render_passes.remove(pass);
-        device.next.destroy_pass.map(|destroy| destroy(handle, pass, allocator))
-    });
-}
+destroy_hook!(destroy(vk::RenderPass), destroy_pass, render_passes);

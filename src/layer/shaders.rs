@@ -3,15 +3,16 @@
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::counts::{Counts, Outcome};
 use super::dump::Dumper;
 use super::log::{Level, Log, debug, error, info, warning};
 use super::replace::{self, Replacement};
 use super::settings::Settings;
 pub(super) use crate::cache::Shader as Translated;
 use crate::cache::{BUILD_ID, Cache, Key, Recipe, ShaderHash, Summary};
+use crate::options::RootSignatureSource;
 use crate::{Error, Features, Interface, Options, Target, envelope};
 
 /// A shader or a pipeline must not reach the driver. The log has been told why.
@@ -62,15 +63,6 @@ impl Shader {
     }
 }
 
-#[derive(Default)]
-struct Counts {
-    hits: AtomicU64,
-    misses: AtomicU64,
-    refused: AtomicU64,
-    replaced: AtomicU64,
-    nanoseconds: AtomicU64,
-}
-
 /// Serves all the devices of an instance.
 pub(super) struct Translator {
     pub settings: Settings,
@@ -90,7 +82,7 @@ impl Translator {
     /// Translates what the application gave as `pCode`, or what the user has put in its place.
     pub fn load(&self, payload: &[u8], profile: &Profile) -> Result<(Shader, Translated), Refused> {
         self.log.catch_up();
-        self.timed(|| {
+        self.counts.timed(|| {
             let opened = envelope::split(payload);
             let (bytecode, enveloped) = *opened.as_ref().unwrap_or(&(payload, ""));
             let hash = ShaderHash::of(bytecode);
@@ -114,7 +106,7 @@ impl Translator {
 
     /// Translates `shader` again, with the options that a pipeline calls for.
     pub fn reload(&self, shader: &Shader, options: Options, profile: &Profile) -> Result<Translated, Refused> {
-        self.timed(|| {
+        self.counts.timed(|| {
             let translated =
                 self.translate(&shader.bytecode, shader.hash, shader.origin, &Recipe::new(options), profile);
             let translated = translated.map_err(|cause| self.refuse(shader.hash, cause))?;
@@ -125,16 +117,17 @@ impl Translator {
 
     /// Tells the user why the shader `hash` goes no further.
     pub fn refuse(&self, hash: ShaderHash, cause: impl Display) -> Refused {
-        self.counts.refused.fetch_add(1, Relaxed);
+        self.counts.add(Outcome::Refused);
         self.dumper.refusal(&self.log, hash, &cause);
         error!(self.log, "{hash}: {cause}");
         Refused
     }
 
+    /// Most shaders share the device's recipe, which saves digesting their options.
     fn recipe(&self, bytecode: &[u8], hash: ShaderHash, text: &str, profile: &Profile) -> Result<Arc<Recipe>, Error> {
         let ordinary = text.is_empty()
             && self.settings.shader_options(hash).is_none()
-            && matches!(envelope::open(bytecode, profile.recipe.options())?.1, std::borrow::Cow::Borrowed(_));
+            && profile.recipe.options().root_signature == RootSignatureSource::None;
         if ordinary {
             return Ok(Arc::clone(&profile.recipe));
         }
@@ -149,8 +142,8 @@ impl Translator {
         prepare: impl Fn(&[u8], Origin) -> Result<(Shader, Translated), Error>,
     ) -> Option<(Shader, Translated)> {
         let is_translation = |spirv: &[u8]| {
-            let uncached = prepare(original, Origin::ReplacedBytecode);
-            uncached.is_ok_and(|(_, ours)| {
+            // As a replacement of itself it passes by the cache, the log and the counts.
+            prepare(original, Origin::ReplacedBytecode).is_ok_and(|(_, ours)| {
                 ours.spirv().iter().flat_map(|word| word.to_le_bytes()).eq(spirv.iter().copied())
             })
         };
@@ -166,7 +159,7 @@ impl Translator {
         let path = path.display();
         match &prepared {
             Ok(_) => {
-                self.counts.replaced.fetch_add(1, Relaxed);
+                self.counts.add(Outcome::Replaced);
                 warning!(self.log, "{hash}: replaced by {path}");
             }
             Err(cause) => warning!(self.log, "{hash}: the original is used in place of {path}: {cause}"),
@@ -202,29 +195,22 @@ impl Translator {
             let options = Options { target: Target::default(), ..recipe.options().clone() }.to_string();
             debug!(self.log, "{hash}: cache key {key}, options {:?}", options.trim_end());
         }
-        let (translated, count, how) = match self.cache.as_ref().and_then(|cache| cache.get(&key)) {
-            Some(translated) => (translated, &self.counts.hits, "cache hit"),
+        let (translated, outcome, how) = match self.cache.as_ref().and_then(|cache| cache.get(&key)) {
+            Some(translated) => (translated, Outcome::Hit, "cache hit"),
             None => {
                 let translated = translate_contained(bytecode, recipe.options())?;
                 if let Some(cache) = &self.cache {
                     cache.put(key, hash, bytecode.len(), &translated);
                 }
-                (translated, &self.counts.misses, "translated")
+                (translated, Outcome::Miss, "translated")
             }
         };
-        count.fetch_add(1, Relaxed);
+        self.counts.add(outcome);
         if self.log.wants(Level::Info) {
             let Interface { stage, model, .. } = translated.interface();
             info!(self.log, "{hash}: {stage} shader, model {model}, {} bytes: {how}", bytecode.len());
         }
         Ok(translated)
-    }
-
-    fn timed<T>(&self, work: impl FnOnce() -> T) -> T {
-        let start = Instant::now();
-        let result = work();
-        self.counts.nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
-        result
     }
 
     /// A digest of all that decides, besides the shader and the device, what the driver is given.
@@ -244,16 +230,9 @@ impl Translator {
     /// Flushes, and logs the summary if it is wanted.
     pub fn finish(&self) {
         self.flush();
-        let Counts { hits, misses, refused, replaced, nanoseconds } = &self.counts;
-        let [hits, misses, refused, replaced, nanoseconds] =
-            [hits, misses, refused, replaced, nanoseconds].map(|count| count.swap(0, Relaxed));
-        let shaders = hits + misses + refused + replaced;
-        if self.settings.summary || (self.log.wants(Level::Info) && shaders > 0) {
-            self.log.print(format_args!(
-                "summary: {shaders} shaders, {hits} cache hits, {misses} misses, {refused} refused, \
-                 {replaced} replaced, {:.1} ms",
-                nanoseconds as f64 / 1e6
-            ));
+        let totals = self.counts.take();
+        if self.settings.summary || (self.log.wants(Level::Info) && totals.shaders() > 0) {
+            self.log.print(format_args!("summary: {totals}"));
         }
     }
 }

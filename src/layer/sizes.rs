@@ -1,4 +1,5 @@
-//! The sizes of the structures that may extend a device or a shader stage, and the usual ones of a pipeline, as of Vulkan 1.4.341.
+//! The sizes of the structures that may extend a device or a shader stage, and the usual ones of a pipeline, as of
+//! Vulkan 1.4.341.
 //!
 //! A chain cannot be copied past a structure of unknown size, and `ash` stops at Vulkan 1.3.281.
 

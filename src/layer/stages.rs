@@ -5,11 +5,15 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::chain::{self, Scratch, UnknownStructure};
+use super::chain::{self, Scratch};
 use super::device::Device;
 use super::modules::{self, StandIn};
+use super::names::name_inline_code;
 use super::repairs::{self, Facts, Stage};
-use super::shaders::{Refused, Shader};
+use super::shaders::Refused;
+
+/// The specialization constant from which translated code reads the rasteriser's sample count.
+const SAMPLE_COUNT_ID: u32 = 0;
 
 /// Owns what the layer's copies of a call's arguments refer to.
 #[derive(Default)]
@@ -89,20 +93,8 @@ unsafe fn install(
     *inline = inline.code((*scratch.keep(translated)).spirv());
     if device.instance.debug_utils {
         // The code is in place, so a chain that cannot take a name as well is no fault.
-        _ = name_inline_code(&mut info.p_next, &stage.shader, scratch);
+        _ = name_inline_code(&mut info.p_next, stage.shader.hash, scratch);
     }
-    Ok(())
-}
-
-unsafe fn name_inline_code(
-    chain: &mut *const c_void,
-    shader: &Shader,
-    scratch: &mut Scratch,
-) -> Result<(), UnknownStructure> {
-    let node = chain::writable(chain, vk::StructureType::DEBUG_UTILS_OBJECT_NAME_INFO_EXT, scratch)?;
-    let node = &mut *node.cast::<vk::DebugUtilsObjectNameInfoEXT>();
-    node.object_type = vk::ObjectType::SHADER_MODULE;
-    node.p_object_name = (*scratch.keep(modules::debug_name(shader.hash, node.p_object_name))).as_ptr();
     Ok(())
 }
 
@@ -136,6 +128,3 @@ pub(super) unsafe fn adjust(
         }
     }
 }
-
-/// The specialization constant from which translated code reads the rasteriser's sample count.
-const SAMPLE_COUNT_ID: u32 = 0;

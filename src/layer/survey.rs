@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ash::vk;
 
 use super::EXTENSION;
+use super::features::Support;
 use crate::{Target, VulkanVersion};
 
 const VALIDATION: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -104,8 +105,8 @@ impl Vulkan {
             vk::FALSE
         }
 
-        // SAFETY: the layer is on, so no driver gets the bytecode. Each object is destroyed after its last use.
         assert!(device.has_layer);
+        // SAFETY: the layer is on, so no driver gets the bytecode. Each object is destroyed after its last use.
         unsafe {
             let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
             let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
@@ -140,7 +141,7 @@ impl Device<'_> {
             VulkanVersion::V1_3 | VulkanVersion::V1_4 => vk::API_VERSION_1_3,
         };
         // SAFETY: the device is of this instance, which was created for Vulkan 1.3.
-        unsafe { super::device_target(&self.vulkan.instance, self.handle, version) }
+        unsafe { Some(Support::query(&self.vulkan.instance, self.handle, version)?.target()) }
     }
 }
 

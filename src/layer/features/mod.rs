@@ -9,13 +9,13 @@ use std::ptr;
 
 use ash::vk;
 
-use self::support::Support;
+pub(super) use self::support::Support;
 use self::table::{Bit, Place};
 use super::chain::{self, Scratch, UnknownStructure};
 use super::instance::Instance;
 use super::log::{debug, warning};
 use super::shaders::Profile;
-use crate::{Feature, Features, Target};
+use crate::{Feature, Features};
 
 /// What a logical device can do.
 pub(super) struct Abilities {
@@ -45,19 +45,6 @@ impl Request<'_> {
     fn has(&self, extension: &CStr) -> bool {
         self.extensions.contains(&extension)
     }
-}
-
-/// The target that the layer translates for on `physical`, in an application that asks for Vulkan `api_version`.
-/// It is `None` for a Vulkan 1.0 device.
-///
-/// # Safety
-/// `physical` belongs to `instance`, which was created for Vulkan 1.1 or later, and for `api_version` at least.
-pub unsafe fn device_target(
-    instance: &ash::Instance,
-    physical: vk::PhysicalDevice,
-    api_version: u32,
-) -> Option<Target> {
-    Some(Support::query(instance, physical, api_version)?.target())
 }
 
 /// Adds to `info` and `extensions` what the device supports and shaders may need.

@@ -9,7 +9,7 @@ use super::table::{Bit, GROUPS, Group};
 use crate::layer::chain::{self, Scratch};
 use crate::{Feature, Target, VulkanVersion};
 
-pub(super) struct Support<'a> {
+pub(in crate::layer) struct Support<'a> {
     instance: &'a ash::Instance,
     physical: vk::PhysicalDevice,
     /// The lower of the application's and the device's.
@@ -64,7 +64,7 @@ impl<'a> Support<'a> {
     }
 
     /// The bits of `group` that the device supports.
-    pub unsafe fn bits(&self, group: &Group) -> Vec<Bit> {
+    pub(super) unsafe fn bits(&self, group: &Group) -> Vec<Bit> {
         if !group.extensions.iter().all(|&(name, core)| self.offers(name, core)) {
             return Vec::new();
         }
