@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 
+use super::chain;
 use super::device::{Device, hook};
 use super::pipelines::PipelineInfo;
 use super::shaders::Refused;
@@ -67,9 +68,7 @@ pub(super) unsafe extern "system" fn create(
     hook(handle, vk::Result::ERROR_UNKNOWN, |device| {
         let (mut info, mut rewrite) = (*info, Rewrite::default());
         let Ok(pipeline) = rewritten_any(device, info.pipeline_create_info, &mut rewrite) else {
-            if !(*handles).binaries.is_null() {
-                (*handles).binaries.write_bytes(0, (*handles).count as usize);
-            }
+            chain::clear_handles((*handles).binaries, (*handles).count);
             return None;
         };
         info.pipeline_create_info = pipeline;

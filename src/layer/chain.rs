@@ -49,6 +49,13 @@ pub(super) unsafe fn array<'a, T>(first: *const T, count: u32) -> &'a [T] {
     if count == 0 || first.is_null() { &[] } else { slice::from_raw_parts(first, count as usize) }
 }
 
+/// Nulls the handles that a call is to give, so that none is left unwritten however it ends.
+pub(super) unsafe fn clear_handles<T>(first: *mut T, count: u32) {
+    if !first.is_null() {
+        first.write_bytes(0, count as usize);
+    }
+}
+
 /// An array of strings, such as `ppEnabledExtensionNames`.
 pub(super) unsafe fn strings<'a>(first: *const *const c_char, count: u32) -> impl Iterator<Item = &'a CStr> {
     array::<'a>(first, count).iter().filter(|string| !string.is_null()).map(|&string| CStr::from_ptr(string))

@@ -2,8 +2,9 @@
 
 use std::ffi::{CStr, c_char};
 use std::mem::transmute;
-use std::sync::{Arc, Once};
-use std::{env, ptr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{env, process, ptr};
 
 use ash::vk;
 
@@ -101,14 +102,19 @@ fn finish_at_exit() {
     unsafe extern "C" {
         safe fn atexit(callback: extern "C" fn()) -> std::ffi::c_int;
     }
+    /// A forked child inherits the callback, along with locks that no thread of its own will release.
+    static OWNER: AtomicU32 = AtomicU32::new(0);
     extern "C" fn finish() {
-        guard((), || {
-            INSTANCES.values().iter().for_each(|instance| instance.translator.finish());
-            Some(())
-        });
+        if OWNER.load(Ordering::Relaxed) == process::id() {
+            guard((), || {
+                INSTANCES.values().iter().for_each(|instance| instance.translator.finish());
+                Some(())
+            });
+        }
     }
-    static REGISTER: Once = Once::new();
-    REGISTER.call_once(|| _ = atexit(finish));
+    if OWNER.swap(process::id(), Ordering::Relaxed) == 0 {
+        atexit(finish);
+    }
 }
 
 /// Lists the layer's extension exactly when the layer is on. Left to itself, the loader goes by how it was turned on.

@@ -1,6 +1,5 @@
 //! Shader objects (`VK_EXT_shader_object`).
 
-use std::slice;
 use std::sync::Arc;
 
 use ash::vk;
@@ -32,8 +31,7 @@ pub(super) unsafe extern "system" fn create(
         if originals.iter().all(|info| payload(info).is_none()) {
             return Some(create(handle, count, infos, allocator, objects));
         }
-        let objects = slice::from_raw_parts_mut(objects, originals.len());
-        objects.fill(vk::ShaderEXT::null());
+        chain::clear_handles(objects, count);
 
         // Linked stages stand or fall together, and each of the others alone.
         let (linked, alone): (Vec<_>, Vec<_>) = (0..originals.len())
@@ -55,7 +53,7 @@ pub(super) unsafe extern "system" fn create(
             count => create(handle, count, accepted.as_ptr(), allocator, created.as_mut_ptr()),
         };
         for (&place, object) in places.iter().zip(created) {
-            objects[place] = object;
+            objects.add(place).write(object);
             if let Some(hash) = hashes[place].filter(|_| object != vk::ShaderEXT::null()) {
                 names::name_object(device, object, hash);
                 device.objects.insert(object, hash);

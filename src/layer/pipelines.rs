@@ -1,6 +1,6 @@
 //! The commands that create pipelines, in batches.
 
-use std::{ptr, slice};
+use std::ptr;
 
 use ash::vk;
 
@@ -110,12 +110,18 @@ struct Batch<Info> {
     infos: Vec<Info>,
     /// Where each stands in the application's arrays.
     places: Vec<usize>,
+    /// Whether none was refused.
+    is_whole: bool,
+    /// The application's array. Those refused stay null.
+    pipelines: *mut vk::Pipeline,
     rewrite: Rewrite,
 }
 
 impl<Info: PipelineInfo> Batch<Info> {
-    unsafe fn new(device: &Device, originals: &[Info]) -> Self {
-        let mut batch = Self { infos: Vec::new(), places: Vec::new(), rewrite: Rewrite::default() };
+    unsafe fn new(device: &Device, originals: &[Info], pipelines: *mut vk::Pipeline) -> Self {
+        chain::clear_handles(pipelines, originals.len() as u32);
+        let (infos, places, rewrite) = Default::default();
+        let mut batch = Self { infos, places, is_whole: false, pipelines, rewrite };
         for (place, mut info) in originals.iter().copied().enumerate() {
             if batch.find_base(&mut info) && info.rewrite(device, &mut batch.rewrite).is_ok() {
                 batch.infos.push(info);
@@ -124,6 +130,7 @@ impl<Info: PipelineInfo> Batch<Info> {
                 break;
             }
         }
+        batch.is_whole = batch.infos.len() == originals.len();
         batch
     }
 
@@ -134,24 +141,15 @@ impl<Info: PipelineInfo> Batch<Info> {
         self.places.binary_search(&base).map(|index| *info.base_index() = index as i32).is_ok()
     }
 
-    /// Has `next` create the batch, and writes all `count` of the application's handles, null for those refused.
-    unsafe fn create(
-        &self,
-        count: u32,
-        pipelines: *mut vk::Pipeline,
-        next: impl FnOnce(u32, *const Info, *mut vk::Pipeline) -> vk::Result,
-    ) -> vk::Result {
-        if self.infos.len() == count as usize {
-            return next(count, self.infos.as_ptr(), pipelines);
+    /// Has `next` create the batch, and gives the application its handles.
+    unsafe fn create(&self, next: impl FnOnce(u32, *const Info, *mut vk::Pipeline) -> vk::Result) -> vk::Result {
+        let count = self.infos.len() as u32;
+        if self.is_whole {
+            return next(count, self.infos.as_ptr(), self.pipelines);
         }
         let mut created = vec![vk::Pipeline::null(); self.infos.len()];
-        let mut result = vk::Result::SUCCESS;
-        if !created.is_empty() {
-            result = next(created.len() as u32, self.infos.as_ptr(), created.as_mut_ptr());
-        }
-        let pipelines = slice::from_raw_parts_mut(pipelines, count as usize);
-        pipelines.fill(vk::Pipeline::null());
-        self.places.iter().zip(created).for_each(|(&place, pipeline)| pipelines[place] = pipeline);
+        let result = if count == 0 { Info::REFUSED } else { next(count, self.infos.as_ptr(), created.as_mut_ptr()) };
+        self.places.iter().zip(created).for_each(|(&place, pipeline)| self.pipelines.add(place).write(pipeline));
         if result.as_raw() < 0 { result } else { Info::REFUSED }
     }
 }
@@ -168,8 +166,8 @@ macro_rules! create_hooks {
         ) -> vk::Result {
             hook(handle, vk::Result::ERROR_UNKNOWN, |device| {
                 let create = device.next.$command?;
-                let batch = Batch::<vk::$type>::new(device, chain::array(infos.cast(), count));
-                Some(batch.create(count, pipelines, |count, infos, out| create(handle, cache, count, infos, allocator, out)))
+                let batch = Batch::<vk::$type>::new(device, chain::array(infos.cast(), count), pipelines);
+                Some(batch.create(|count, infos, out| create(handle, cache, count, infos, allocator, out)))
             })
         }
     )*};
@@ -193,12 +191,11 @@ pub(super) unsafe extern "system" fn create_ray_tracing(
 ) -> vk::Result {
     hook(handle, vk::Result::ERROR_UNKNOWN, |device| {
         let create = device.next.create_ray_tracing?;
-        let batch = Batch::<vk::RayTracingPipelineCreateInfoKHR>::new(device, chain::array(infos.cast(), count));
+        let batch =
+            Batch::<vk::RayTracingPipelineCreateInfoKHR>::new(device, chain::array(infos.cast(), count), pipelines);
         // A refusal must be returned now, so what is left of such a batch is created now.
-        let operation = if batch.infos.len() == count as usize { operation } else { vk::DeferredOperationKHR::null() };
-        let result = batch.create(count, pipelines, |count, infos, out| {
-            create(handle, operation, cache, count, infos, allocator, out)
-        });
+        let operation = if batch.is_whole { operation } else { vk::DeferredOperationKHR::null() };
+        let result = batch.create(|count, infos, out| create(handle, operation, cache, count, infos, allocator, out));
         if result == vk::Result::OPERATION_DEFERRED_KHR {
             // The driver may read the arguments until the operation completes, which it has by its next use.
             let Batch { infos, mut rewrite, .. } = batch;

@@ -1,4 +1,4 @@
-//! Many instances, devices and threads.
+//! Many instances, devices and threads, and a fork.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -34,24 +34,70 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
+/// Creates two pipelines that need a repair, one from a module, which is left for the device to take with it.
+fn create_pipelines(mock: &Mock, bytecode: &[u32]) {
+    let (inline, layout) = (code(bytecode), mock.layout(vk::DescriptorType::STORAGE_TEXEL_BUFFER, COMPUTE));
+    let stages = [mock.stage(COMPUTE, bytecode), inline_stage(COMPUTE, &inline)];
+    let infos = stages.map(|stage| vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout));
+    unsafe { mock.device.create_compute_pipelines(Default::default(), &infos, None) }.unwrap();
+}
+
+/// How many more bytes are allocated after `work` than before.
+fn growth(work: impl FnOnce()) -> isize {
+    let before = LIVE_BYTES.load(Relaxed);
+    work();
+    LIVE_BYTES.load(Relaxed).wrapping_sub(before) as isize
+}
+
 #[test]
 fn a_thousand_instances_and_devices_leak_not_a_byte() {
     let child = Child::new(|| {
         let bytecode = words(&store(7));
-        let round = || {
-            let mock = Mock::new(&[]);
-            let (inline, layout) = (code(&bytecode), mock.layout(vk::DescriptorType::STORAGE_TEXEL_BUFFER, COMPUTE));
-            // The module is left for the device to take with it.
-            let stages = [mock.stage(COMPUTE, &bytecode), inline_stage(COMPUTE, &inline)];
-            let infos = stages.map(|stage| vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout));
-            unsafe { mock.device.create_compute_pipelines(Default::default(), &infos, None) }.unwrap();
-        };
-        (0..3).for_each(|_| round());
-        let before = LIVE_BYTES.load(Relaxed);
-        (0..ROUNDS).for_each(|_| round());
-        LIVE_BYTES.load(Relaxed).saturating_sub(before).to_string()
+        let round = |_| create_pipelines(&Mock::new(&[]), &bytecode);
+        (0..3).for_each(round);
+        growth(|| (0..ROUNDS).for_each(round)).max(0).to_string()
     });
     assert_eq!(child.run(&[]).answer, "0");
+}
+
+#[test]
+fn sixteen_threads_leak_not_a_byte() {
+    let child = Child::new(|| {
+        let shaders = Vec::from_iter((0..8).map(|value| words(&store(value))));
+        let round = |cache| {
+            let mock = Mock::new(&[("cache", cache)]);
+            let work = || shaders.iter().for_each(|bytecode| create_pipelines(&mock, bytecode));
+            thread::scope(|scope| {
+                // Unlike the scope, joining waits until a thread has freed what it keeps between shaders.
+                let threads = Vec::from_iter((0..THREADS).map(|_| scope.spawn(work)));
+                threads.into_iter().for_each(|thread| thread.join().unwrap());
+            });
+        };
+        // Tables of the whole process grow a few times, but a leak shows in every round.
+        let comes_to_rest = |cache| (0..10).any(|_| growth(|| round(cache)) == 0);
+        format!("{:?}", ["false", "true"].map(comes_to_rest))
+    });
+    assert_eq!(child.run(&[]).answer, "[true, true]");
+}
+
+#[test]
+fn a_forked_child_that_exits_leaves_the_layer_to_its_parent() {
+    unsafe extern "C" {
+        fn fork() -> i32;
+        fn waitpid(child: i32, status: &mut i32, options: i32) -> i32;
+    }
+    let child = Child::new(|| {
+        let mock = Mock::new(&[("cache", "true"), ("summary", "true")]);
+        _ = mock.stage(COMPUTE, &words(&store(7)));
+        let mut status = -1;
+        match unsafe { fork() } {
+            0 => std::process::exit(0),
+            forked => assert_eq!(unsafe { waitpid(forked, &mut status, 0) }, forked),
+        }
+        status.to_string()
+    });
+    let output = child.run(&[]);
+    assert_eq!((&*output.answer, output.stderr.matches("summary: 1 shaders").count()), ("0", 1), "{}", output.stderr);
 }
 
 #[test]

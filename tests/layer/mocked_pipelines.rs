@@ -186,22 +186,21 @@ fn pointers_that_vulkan_says_to_ignore_are_not_followed() {
 }
 
 #[test]
-fn dual_source_blending_is_seen_in_a_render_pass() {
+fn dual_source_blending_is_seen_in_a_render_pass_whose_twin_was_destroyed() {
     let mock = Mock::new(&[("log", "info")]);
     let ps = assemble("ps_5_0; dcl_output o0.xyzw; dcl_output o1.xyzw; mov o0.xyzw, l(1.0); mov o1.xyzw, l(0.5); ret");
     let stages = [mock.stage(VERTEX, &words(&point())), mock.stage(PIXEL, &words(&ps))];
     let colors = [vk::AttachmentReference2::default()];
     let subpasses = [vk::SubpassDescription2::default(), vk::SubpassDescription2::default().color_attachments(&colors)];
-    let pass =
-        unsafe { mock.device.create_render_pass2(&vk::RenderPassCreateInfo2::default().subpasses(&subpasses), None) };
+    let info = vk::RenderPassCreateInfo2::default().subpasses(&subpasses);
+    let [pass, twin] = [(); 2].map(|()| unsafe { mock.device.create_render_pass2(&info, None) }.unwrap());
+    assert_eq!(pass, twin);
+    unsafe { mock.device.destroy_render_pass(twin, None) };
     let blend = vk::PipelineColorBlendAttachmentState::default().blend_enable(true);
     let blends = [blend.dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC1_ALPHA)];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
     let info = vk::GraphicsPipelineCreateInfo::default().stages(&stages).color_blend_state(&blend);
-    assert_eq!(
-        create(&mock, c"vkCreateGraphicsPipelines", &info.render_pass(pass.unwrap()).subpass(1)),
-        vk::Result::SUCCESS
-    );
+    assert_eq!(create(&mock, c"vkCreateGraphicsPipelines", &info.render_pass(pass).subpass(1)), vk::Result::SUCCESS);
     assert_contains(&format!("{:?}", take_calls()), "repaired for dual-source blending");
 }
 

@@ -204,13 +204,19 @@ commands! {
     "vkSetDebugUtilsObjectNameEXT" => |_: Any, info: &vk::DebugUtilsObjectNameInfoEXT| -> vk::Result {
         record(Call::Name(text(info.p_object_name)))
     }
-    "vkCreateDescriptorSetLayout" | "vkCreatePipelineLayout" | "vkCreateRenderPass" | "vkCreateRenderPass2"
+    "vkCreateDescriptorSetLayout" | "vkCreatePipelineLayout" | "vkCreateRenderPass"
         => |_: Any, _: Any, _: Any, handle: *mut u64| -> vk::Result
     {
         *handle = unique();
         vk::Result::SUCCESS
     }
-    "vkDestroyDescriptorSetLayout" | "vkDestroyDeferredOperationKHR" => |_: Any, _: u64, _: Any| {}
+    // Vulkan lets equal objects share a handle.
+    "vkCreateRenderPass2" => |_: Any, info: &vk::RenderPassCreateInfo2, _: Any, handle: *mut u64| -> vk::Result {
+        *handle = u64::MAX - u64::from(info.subpass_count);
+        vk::Result::SUCCESS
+    }
+    "vkDestroyDescriptorSetLayout" | "vkDestroyRenderPass" | "vkDestroyDeferredOperationKHR"
+        => |_: Any, _: u64, _: Any| {}
     "vkCmdDraw" => |_: Any, _: u32, _: u32, _: u32, _: u32| {}
     "vkCreateShaderModule" => |_: Any, info: &vk::ShaderModuleCreateInfo, _: Any, module: *mut u64| -> vk::Result {
         *module = unique();
