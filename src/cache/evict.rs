@@ -4,10 +4,10 @@
 //! sixteenth of a share that a process writes, it trims the next group to seven eighths of one, oldest file first.
 //! Each process thus pays for its own writes, and looks at a few MiB of files at a time. A small cache is one group.
 
-use std::fs;
-use std::time::Duration;
+use std::cmp::Reverse;
+use std::time::{Duration, SystemTime};
 
-use super::store::disk_size;
+use super::store::age;
 use super::{Key, Store};
 
 /// Up to this limit, looking at everything is quick enough.
@@ -55,11 +55,10 @@ impl Evictor {
     /// A group far past its share means that the limit was lowered, so then the next one is trimmed too.
     fn trim_next(&mut self, store: &Store) {
         self.debt = if self.groups == 1 { 0 } else { self.debt.saturating_sub(self.step()) };
-        let folders = store.folders().unwrap_or_default();
         for _ in 0..self.groups {
             let group = self.next.unwrap_or(0) % self.groups;
             self.next = Some(group + 1);
-            let members = folders.iter().copied().filter(|&folder| u64::from(folder) % self.groups == group);
+            let members = (group as u8..=u8::MAX).step_by(self.groups as usize);
             if trim(store, members, self.share / 8 * 7) <= self.share + self.step() {
                 break;
             }
@@ -73,22 +72,24 @@ fn trim(store: &Store, folders: impl Iterator<Item = u8>, target: u64) -> u64 {
     let mut folder_sizes = [0; 256];
     let mut counts = [0usize; 256];
     for folder in folders {
-        folder_sizes[usize::from(folder)] = fs::metadata(store.folder_path(folder)).map_or(0, |meta| disk_size(&meta));
-        for file in store.files_in(folder) {
-            counts[usize::from(folder)] += 1;
-            files.push((folder, file));
+        let Some(size) = store.folder_size(folder) else { continue };
+        let listed = files.len();
+        files.extend(store.files_in(folder).map(|file| (folder, file)));
+        let count = files.len() - listed;
+        if count > 0 || !store.remove_folder(folder) {
+            (folder_sizes[usize::from(folder)], counts[usize::from(folder)]) = (size, count);
         }
     }
     let before = files.iter().map(|(_, file)| file.disk_size).chain(folder_sizes).sum();
-    let mut size = before;
-    files.sort_unstable_by_key(|(_, file)| file.used);
+    let (mut size, now) = (before, SystemTime::now());
+    files.sort_unstable_by_key(|(_, file)| Reverse(age(file.used, now)));
     for (folder, file) in files {
-        let abandoned = file.key.is_none() && file.used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
+        let abandoned = file.key.is_none() && age(file.used, now) > ABANDONED_AFTER;
         if (size > target || abandoned) && file.remove().is_ok() {
             size -= file.disk_size;
             counts[usize::from(folder)] -= 1;
             if counts[usize::from(folder)] == 0 {
-                _ = fs::remove_dir(store.folder_path(folder)); // It stays if it holds someone else's file.
+                store.remove_folder(folder);
                 size -= folder_sizes[usize::from(folder)];
             }
         }

@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, ErrorKind, Read, Write};
+use std::iter;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -15,6 +16,17 @@ use super::{Entry, Fault, Key, Shader};
 
 /// A hit renews an entry's time only when it is this old, so that most hits write nothing.
 const RENEW_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// How often a write starts again when another process has removed its folder or its temporary file.
+const RETRIES: usize = 8;
+
+/// Linux's flags for `open` have these values on all but a few architectures, which do without them.
+const USUAL_FLAGS: bool = cfg!(all(
+    target_os = "linux",
+    any(target_arch = "x86", target_arch = "x86_64", target_arch = "arm", target_arch = "aarch64")
+));
+/// A named pipe in place of an entry would otherwise stop the program for ever.
+const O_NONBLOCK: i32 = if USUAL_FLAGS { 0o4000 } else { 0 };
 
 /// A cache folder. Every method does its work before it returns.
 pub struct Store {
@@ -53,9 +65,9 @@ impl Store {
 
     /// The translation under `key`, if its entry is there and whole.
     pub fn get(&self, key: &Key) -> Option<Shader> {
-        let file = File::open(self.path(key)).ok()?;
+        let file = self.open(key).ok()?;
         let (entry, used) = read(&file, key).ok()?;
-        if self.evictor.is_some() && used.elapsed().is_ok_and(|age| age > RENEW_AFTER) {
+        if self.evictor.is_some() && age(used, SystemTime::now()) > RENEW_AFTER {
             _ = file.set_modified(SystemTime::now()); // If this fails, the entry is only evicted sooner.
         }
         entry.shader().ok()
@@ -63,7 +75,7 @@ impl Store {
 
     /// The entry under `key`. This does not count as a use.
     pub fn entry(&self, key: &Key) -> Result<Entry, Fault> {
-        Ok(read(&File::open(self.path(key))?, key)?.0)
+        Ok(read(&self.open(key)?, key)?.0)
     }
 
     /// Writes `entry` and evicts what that calls for. After a run of writes, call [`settle`](Self::settle).
@@ -71,9 +83,15 @@ impl Store {
         let path = self.path(&entry.key());
         // Process ids repeat across containers and machines, so the name is random.
         let temporary = path.with_extension(format!("{:016x}.tmp", RandomState::new().hash_one(())));
-        // No fsync: the checksum catches what a power cut leaves.
-        let written = self.create(&temporary).and_then(|mut file| file.write_all(entry.bytes()));
-        written.and_then(|()| fs::rename(&temporary, &path)).map_err(|error| {
+        let write = || {
+            // No fsync: the checksum catches what a power cut leaves.
+            create(&temporary)?.write_all(entry.bytes())?;
+            fs::rename(&temporary, &path)
+        };
+        // `create_dir_all` reports a folder that comes and goes as `AlreadyExists`.
+        let lost_a_race = |error: &io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists);
+        let decided = iter::repeat_with(write).take(RETRIES).find(|written| !written.as_ref().is_err_and(lost_a_race));
+        decided.unwrap_or_else(write).map_err(|error| {
             _ = fs::remove_file(&temporary);
             self.failed("write to", error)
         })?;
@@ -99,14 +117,14 @@ impl Store {
     pub fn clear(&self) -> io::Result<usize> {
         let files = self.files()?;
         files.iter().try_for_each(StoredFile::remove).map_err(|error| self.failed("clear", error))?;
-        self.folders()?.into_iter().for_each(|folder| _ = fs::remove_dir(self.folder_path(folder)));
+        self.folders()?.into_iter().for_each(|folder| _ = self.remove_folder(folder));
         Ok(files.iter().filter(|file| file.key.is_some()).count())
     }
 
     /// The key folders that exist. Links are not followed.
-    pub(super) fn folders(&self) -> io::Result<Vec<u8>> {
+    fn folders(&self) -> io::Result<Vec<u8>> {
         let children = match fs::read_dir(&self.dir) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             children => children.map_err(|error| self.failed("read", error))?,
         };
         let folders = children.flatten().filter(|child| child.file_type().is_ok_and(|kind| kind.is_dir()));
@@ -129,7 +147,17 @@ impl Store {
         })
     }
 
-    pub(super) fn folder_path(&self, folder: u8) -> PathBuf {
+    /// The disk that the folder itself takes, if it exists and is no link.
+    pub(super) fn folder_size(&self, folder: u8) -> Option<u64> {
+        fs::symlink_metadata(self.folder_path(folder)).ok().filter(fs::Metadata::is_dir).as_ref().map(disk_size)
+    }
+
+    /// Gives whether it is gone. It stays if it holds any file.
+    pub(super) fn remove_folder(&self, folder: u8) -> bool {
+        fs::remove_dir(self.folder_path(folder)).is_ok()
+    }
+
+    fn folder_path(&self, folder: u8) -> PathBuf {
         self.dir.join(format!("{folder:02x}"))
     }
 
@@ -141,24 +169,31 @@ impl Store {
         self.dir.join(format!("{:02x}/{key}.entry", key.folder()))
     }
 
-    /// Makes the file and, if need be, its folder, which another process may find empty and remove in between.
-    fn create(&self, path: &Path) -> io::Result<File> {
-        for _ in 0..4 {
-            match (File::create_new(path), path.parent()) {
-                (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => fs::create_dir_all(folder)?,
-                (file, _) => return file,
-            }
-        }
-        File::create_new(path)
+    fn open(&self, key: &Key) -> io::Result<File> {
+        File::options().read(true).custom_flags(O_NONBLOCK).open(self.path(key))
     }
 }
 
 impl StoredFile {
     /// Removes the file, unless another process already has.
     pub fn remove(&self) -> io::Result<()> {
-        fs::remove_file(&self.path)
-            .or_else(|error| (error.kind() == io::ErrorKind::NotFound).then_some(()).ok_or(error))
+        fs::remove_file(&self.path).or_else(|error| (error.kind() == ErrorKind::NotFound).then_some(()).ok_or(error))
     }
+}
+
+/// Makes the file and, if need be, its folder.
+fn create(path: &Path) -> io::Result<File> {
+    match (File::create_new(path), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(folder).and_then(|()| File::create_new(path))
+        }
+        (file, _) => file,
+    }
+}
+
+/// A time in the future, from a clock that was wrong, counts as old too. Otherwise its file would never be evicted.
+pub(super) fn age(used: SystemTime, now: SystemTime) -> Duration {
+    now.duration_since(used).unwrap_or_else(|ahead| ahead.duration())
 }
 
 fn read(mut file: &File, key: &Key) -> Result<(Entry, SystemTime), Fault> {
@@ -176,7 +211,7 @@ fn read(mut file: &File, key: &Key) -> Result<(Entry, SystemTime), Fault> {
 }
 
 /// Some file systems count a file's blocks only once they have written it out.
-pub(super) fn disk_size(metadata: &fs::Metadata) -> u64 {
+fn disk_size(metadata: &fs::Metadata) -> u64 {
     (metadata.blocks() * 512).max(metadata.len())
 }
 

@@ -40,6 +40,16 @@ fn a_huge_file_is_not_read() {
 }
 
 #[test]
+fn a_named_pipe_is_a_miss_and_is_not_waited_for() {
+    let fixture = Fixture::with([1]);
+    fs::remove_file(fixture.path(1)).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(fixture.path(1)).status().unwrap().success());
+    assert!(!hits(&fixture.store, 1));
+    fixture.store.put(&entry(1)).unwrap();
+    assert!(hits(&fixture.store, 1));
+}
+
+#[test]
 fn damage_behind_a_mended_checksum_is_survived() {
     let (good, mut random) = (entry(1), fastrand::Rng::with_seed(1));
     let mut refused = 0;

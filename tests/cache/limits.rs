@@ -15,7 +15,7 @@ pub fn disk_use(dir: &Path) -> u64 {
     fs::read_dir(dir).unwrap().map(|child| size(child.unwrap())).sum()
 }
 
-fn set_age(path: &Path, days: u64) {
+pub fn set_age(path: &Path, days: u64) {
     File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60)).unwrap();
 }
 
@@ -65,6 +65,20 @@ fn eviction_takes_what_was_used_longest_ago() {
     smaller.settle();
     let kept: Vec<bool> = (0..=40).map(|number| fixture.path(number).exists()).collect();
     assert!(kept[0] && !kept[1] && kept[39] && kept[1..].is_sorted(), "{kept:?}");
+}
+
+#[test]
+fn entries_from_the_future_and_empty_folders_do_not_keep_out_new_entries() {
+    let fixture = Fixture::with(0..40);
+    let next_year = SystemTime::now() + Duration::from_secs(365 * 24 * 60 * 60);
+    (0..40).for_each(|number| File::open(fixture.path(number)).unwrap().set_modified(next_year).unwrap());
+    let limit = disk_use(fixture.dir()) / 2;
+    (0..256).for_each(|folder| fs::create_dir_all(fixture.dir().join(format!("{folder:02x}"))).unwrap());
+
+    let smaller = Store::new(fixture.dir().into(), limit);
+    smaller.put(&entry(40)).unwrap();
+    smaller.settle();
+    assert!(hits(&smaller, 40) && disk_use(fixture.dir()) <= limit);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
 
-use super::limits::disk_use;
+use super::limits::{disk_use, set_age};
 use super::*;
 
 /// The cache folder and this process's number, if it is a child.
@@ -52,14 +52,31 @@ fn eight_writers_lose_nothing() {
 }
 
 #[test]
-fn eight_processes_that_write_evict_and_clear_serve_nothing_bad() {
+fn eight_processes_that_evict_take_old_entries_and_lose_no_new_one() {
+    const LIMIT: u64 = 2 << 20;
+    if let Some((dir, number)) = as_child() {
+        let store = Store::new(dir, LIMIT);
+        (number * 15..number * 15 + 15).for_each(|number| store.put(&entry(number)).unwrap());
+        return store.settle();
+    }
+    let old = 1000..1400;
+    let fixture = Fixture::with(old.clone());
+    old.clone().for_each(|number| set_age(&fixture.path(number), 10));
+    run_eight(fixture.dir());
+    assert!((0..120).all(|number| hits(&fixture.store, number)));
+    assert!(!old.into_iter().all(|number| hits(&fixture.store, number)));
+    assert!(disk_use(fixture.dir()) <= LIMIT);
+}
+
+#[test]
+fn eight_processes_that_write_evict_and_clear_fail_no_write_and_serve_nothing_bad() {
     const LIMIT: u64 = 400 << 10;
     if let Some((dir, number)) = as_child() {
         let (store, mut random) = (Store::new(dir, LIMIT), fastrand::Rng::with_seed(number));
         for round in 0..300 {
             let wanted = random.u64(..150);
             if !hits(&store, wanted) {
-                _ = store.put(&entry(wanted)); // It fails when a clearing takes its temporary file.
+                store.put(&entry(wanted)).unwrap();
             }
             if number < 2 && round % 70 == 0 {
                 store.clear().unwrap();

@@ -1,6 +1,6 @@
 //! `dxlate cache`
 
-use dxlate::cache::ShaderHash;
+use dxlate::cache::{Entry, Key, Recipe, Record, ShaderHash, pack};
 
 use super::*;
 
@@ -67,6 +67,23 @@ fn packs_carry_entries_between_folders() {
     home.expect("dxlate cache import all.pack --dir e --size-limit 1", 1, &["2 entries did not fit"]);
     home.write("old.pack", include_bytes!("../cache/v1.pack"));
     home.expect("dxlate cache import old.pack && dxlate cache list", 0, &["will not use", "game.exe (another build)"]);
+}
+
+#[test]
+fn a_pack_with_paths_in_its_names_is_imported_and_dumped_in_place() {
+    let home = Home::new();
+    let key = Key::new(&ShaderHash::of(b""), &Recipe::new(Default::default()));
+    let record = Record { hash: "../../escaped-to".into(), program: "../escaped".into(), ..Record::default() };
+    let shader = dxlate::translate(&home.read("shaders/a.d3dbc"), &Default::default()).unwrap();
+    let file = fs::File::create(home.path("odd.pack")).unwrap();
+    pack::write(file, [Entry::new(key, &shader.spirv, &record).unwrap()]).unwrap();
+
+    home.expect("dxlate cache import odd.pack --dir a/b/in && dxlate cache dump --dir a/b/in -o a/b/out", 0, &[]);
+    let folder = &key.to_string()[..2];
+    assert_eq!(
+        home.sh("find a -type f | sort").out,
+        format!("a/b/in/{folder}/{key}.entry\na/b/out/{key}.json\na/b/out/{key}.spv\na/b/out/{key}.spvasm\n")
+    );
 }
 
 #[test]

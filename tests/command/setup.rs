@@ -13,7 +13,6 @@ fn run_turns_the_layer_on_and_leaves_the_rest_alone() {
     home.expect(PROGRAM, 1, OFF);
     home.expect(&format!("dxlate run -- {PROGRAM}"), 0, ON);
     home.expect(&format!("VK_IMPLICIT_LAYER_PATH=/nowhere dxlate run {PROGRAM}"), 0, ON);
-    home.expect(&format!("env -u HOME dxlate run {PROGRAM}"), 0, ON);
     home.expect(&format!("DXLATE_DISABLE=1 dxlate run {PROGRAM}"), 1, OFF);
 
     home.expect("dxlate run sh -c 'exit 42'", 42, &[]);
@@ -23,6 +22,15 @@ fn run_turns_the_layer_on_and_leaves_the_rest_alone() {
     home.expect("dxlate run no-such-program", 127, &["cannot run no-such-program"]);
     home.expect("dxlate run --vkd3d cat /proc/self/environ", 0, &["/vkd3d"]);
     home.expect("chmod 777 tmp/dxlate-run-*; dxlate run true", 1, &["is not yours alone"]);
+}
+
+#[test]
+fn without_a_home_shaders_translate_and_nothing_is_stored() {
+    let home = Home::new();
+    for _ in 0..2 {
+        home.expect(&format!("env -u HOME DXLATE_SUMMARY=1 dxlate run {PROGRAM}"), 0, &[ON[0], "0 cache hits, 1 miss"]);
+    }
+    assert_eq!(home.sh("find . -name '*.entry'").out, "");
 }
 
 #[test]

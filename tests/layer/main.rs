@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod caching;
 mod child;
 mod debugging;
 mod endurance;

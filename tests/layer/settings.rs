@@ -67,24 +67,3 @@ fn the_log_has_levels_and_may_go_to_a_file() {
     assert_eq!(lines(&child.run(&[("DXLATE_LOG", "info"), ("DXLATE_LOG_FILE", "log.txt")]).stderr), 0);
     assert_contains(&fs::read_to_string(child.home().join("log.txt")).unwrap(), &shader);
 }
-
-#[test]
-fn the_second_run_hits_the_cache_even_if_the_first_destroyed_nothing() {
-    let child = Child::new(|| {
-        let gpu = Box::leak(Box::new(Gpu::new()));
-        [7, 8].map(|value| Word::new(gpu).after_code(&store(value)).unwrap().to_string()).join(" ")
-    });
-    let summary = |variables: &[(&str, &str)], counts: &str| {
-        let output = child.run(&[variables, &[("DXLATE_SUMMARY", "1")]].concat());
-        assert_eq!(output.answer, "7 8");
-        output.assert_logged(&format!("dxlate: summary: 2 shaders, {counts}, 0 refused, 0 replaced, "));
-        output
-    };
-    summary(&[], "0 cache hits, 2 misses");
-    summary(&[], "2 cache hits, 0 misses");
-    summary(&[("DXLATE_CACHE", "0")], "0 cache hits, 2 misses");
-    summary(&[("DXLATE_ZERO_MEMORY", "1")], "0 cache hits, 2 misses");
-    summary(&[("DXLATE_CACHE_DIR", "other"), ("DXLATE_CACHE_READ_ONLY", "none:cache")], "2 cache hits, 0 misses");
-    fs::write(child.home().join("file"), "").unwrap();
-    summary(&[("DXLATE_CACHE_DIR", "file/cache")], "0 cache hits, 2 misses").assert_logged("cannot write to the cache");
-}
