@@ -1,4 +1,5 @@
-//! Times `vkCreateShaderModule` through the layer with no cache, a cold one, a warm one and a very full one.
+//! Times `vkCreateShaderModule` through the layer with no cache, a cold one, a warm one and a very full one, and
+//! what the layer adds to a module of SPIR-V.
 //!
 //! `cargo bench --bench cache -- FOLDER`, where FOLDER holds .d3dbc, .dxbc or .dxil files.
 
@@ -27,6 +28,10 @@ struct Run {
 }
 
 fn run(shaders: &[Vec<u32>], cache: Option<&Path>) -> Run {
+    run_with(shaders, cache, true)
+}
+
+fn run_with(shaders: &[Vec<u32>], cache: Option<&Path>, layer: bool) -> Run {
     // SAFETY: between instances, this is the only thread.
     unsafe {
         env::set_var("DXLATE_LOG", "off");
@@ -34,7 +39,7 @@ fn run(shaders: &[Vec<u32>], cache: Option<&Path>) -> Run {
         env::set_var("DXLATE_CACHE_DIR", cache.unwrap_or("".as_ref()));
     }
     let start = Instant::now();
-    let gpu = Gpu::with(&Setup { validation: false, ..Setup::default() });
+    let gpu = Gpu::with(&Setup { layer, validation: false, ..Setup::default() });
     let opened = Instant::now();
     for code in shaders {
         let module =
@@ -84,6 +89,19 @@ fn compare_sizes(shaders: &[Vec<u32>]) {
     }
 }
 
+/// The module is tiny, so that the driver's own work does not hide the layer's.
+fn compare_with_no_layer() {
+    let bytecode = dxlate::assemble("cs_5_0\ndcl_thread_group 1, 1, 1\nret").unwrap();
+    let spirv = dxlate::translate(&bytecode, &"features=none".parse().unwrap()).unwrap().spirv;
+    let modules = vec![spirv; 100_000];
+    let mut runs = [Vec::new(), Vec::new()];
+    for _ in 0..ROUNDS {
+        runs.iter_mut().zip([false, true]).for_each(|(runs, layer)| runs.push(run_with(&modules, None, layer)));
+    }
+    let [without, with] = runs.map(|runs| best(&runs, |run| run.creating) * 1e6 / modules.len() as f64);
+    println!("A module of SPIR-V, created and destroyed: {without:.0} ns without the layer, {with:.0} ns with it");
+}
+
 fn main() {
     let Some(folder) = env::args().skip(1).find(|argument| !argument.starts_with("--")) else {
         return println!("SKIPPED: name a folder of bytecode, as in `cargo bench --bench cache -- FOLDER`");
@@ -104,4 +122,5 @@ fn main() {
         }
     }
     compare_sizes(&all.iter().step_by(all.len().div_ceil(100).max(1)).cloned().collect::<Vec<_>>());
+    compare_with_no_layer();
 }

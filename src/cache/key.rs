@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Options;
+use crate::{Features, Options, Target};
 
 /// Changes whenever the translator's source does.
 pub const BUILD_ID: &str = env!("DXLATE_BUILD_ID");
@@ -37,15 +37,23 @@ pub struct Recipe {
 impl Recipe {
     /// Digests `options` and the translator's build.
     pub fn new(options: Options) -> Self {
-        // The derived `Debug` shows every field, so a new option cannot be left out of the key.
-        let digest = blake3::hash(format!("{BUILD_ID} {options:?}").as_bytes()).into();
-        Self { options, digest }
+        // The pattern names every field and the derived `Debug` shows all within, so no new option can miss the key.
+        let Options { target, bindings, root_signature, pipeline, d3d9, workarounds } = &options;
+        let Target { vulkan, features: Features(features), max_sets } = target;
+        let parts = (changed(bindings), root_signature, changed(pipeline), changed(d3d9), changed(workarounds));
+        let text = format!("{BUILD_ID} {vulkan:?} {features:x} {max_sets} {parts:?}");
+        Self { digest: blake3::hash(text.as_bytes()).into(), options }
     }
 
     /// The options to translate with.
     pub fn options(&self) -> &Options {
         &self.options
     }
+}
+
+/// Every shader in an envelope needs a recipe of its own, and the defaults are kilobytes of text.
+fn changed<T: Default + PartialEq>(part: &T) -> Option<&T> {
+    (*part != T::default()).then_some(part)
 }
 
 /// Names one translation: a payload under a [`Recipe`].

@@ -65,7 +65,7 @@ impl Cache {
         }
     }
 
-    /// Waits for all writes, and gives the first that failed since the last call. Dropping the cache waits too.
+    /// Finishes the queued writes, and gives the first that failed since the last call. Dropping the cache does too.
     pub fn flush(&self) -> io::Result<()> {
         self.writer.as_ref().map_or(Ok(()), Writer::flush)
     }

@@ -27,6 +27,8 @@ const USUAL_FLAGS: bool = cfg!(all(
 ));
 /// A named pipe in place of an entry would otherwise stop the program for ever.
 const O_NONBLOCK: i32 = if USUAL_FLAGS { 0o4000 } else { 0 };
+/// Without it the first hit of a day goes through the file system's journal, to record a time that nothing reads.
+const O_NOATIME: i32 = if USUAL_FLAGS { 0o1000000 } else { 0 };
 
 /// A cache folder. Every method does its work before it returns.
 pub struct Store {
@@ -170,7 +172,13 @@ impl Store {
     }
 
     fn open(&self, key: &Key) -> io::Result<File> {
-        File::options().read(true).custom_flags(O_NONBLOCK).open(self.path(key))
+        let path = self.path(key);
+        let open = |flags| File::options().read(true).custom_flags(flags).open(&path);
+        match open(O_NONBLOCK | O_NOATIME) {
+            // Only a file's owner may ask for that.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => open(O_NONBLOCK),
+            file => file,
+        }
     }
 }
 

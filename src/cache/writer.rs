@@ -12,6 +12,8 @@ use super::{Entry, Key, Record, Shader, ShaderHash, Store};
 
 /// With this many jobs waiting, callers write their own, which bounds the memory held.
 const MAX_QUEUED: usize = 256;
+/// After a job the thread lets the next ones gather for this long, so that callers need not wake it for each.
+const NAP: Duration = Duration::from_millis(2);
 /// The thread ends when it has had no work for this long.
 const LINGER: Duration = Duration::from_millis(500);
 
@@ -40,6 +42,7 @@ struct State {
     queue: VecDeque<Job>,
     /// The process in which the thread runs. A forked child inherits this, but not the thread.
     running_in: Option<u32>,
+    napping: bool,
     flushing: bool,
     first_error: Option<io::Error>,
 }
@@ -72,8 +75,9 @@ impl Writer {
         }
         if state.running_in.is_some() && state.queue.len() < MAX_QUEUED {
             state.queue.push_back(job);
-            drop(state);
-            self.0.work.notify_one();
+            if !state.napping {
+                self.0.work.notify_one();
+            }
         } else {
             self.0.write(&mut state, job);
         }
@@ -81,6 +85,12 @@ impl Writer {
 
     pub(super) fn flush(&self) -> io::Result<()> {
         let mut state = self.0.state.lock();
+        // The caller would only wait, so it shares the work. The first job is the thread's.
+        while state.running()
+            && let Some(job) = state.queue.remove(1)
+        {
+            self.0.write(&mut state, job);
+        }
         if state.running() {
             state.flushing = true;
             self.0.work.notify_one();
@@ -104,8 +114,11 @@ impl Shared {
                 self.write(&mut state, job);
                 state.queue.pop_front();
             }
-            if !state.flushing {
-                self.work.wait_for(&mut state, LINGER);
+            for (napping, time) in [(true, NAP), (false, LINGER)] {
+                if state.queue.is_empty() && !state.flushing {
+                    state.napping = napping;
+                    self.work.wait_for(&mut state, time);
+                }
             }
             if state.queue.is_empty() {
                 MutexGuard::unlocked(&mut state, || self.store.settle());

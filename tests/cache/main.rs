@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use dxlate::cache::{
     Cache, Config, DEFAULT_SIZE_LIMIT, Entry, Key, Recipe, Record, Shader, ShaderHash, Store, parse_size,
 };
-use dxlate::{Feature, Interface, Options, Stage, VulkanVersion};
+use dxlate::{Feature, Interface, Options, Stage};
 use tempfile::TempDir;
 
 /// A cache in a folder that is removed afterwards.
@@ -120,19 +120,10 @@ fn threads_that_outrun_the_disk_lose_nothing() {
 }
 
 #[test]
-fn the_key_covers_bytecode_options_and_target() {
-    let changes: [fn(&mut Options); 5] = [
-        |_| {},
-        |options| options.bindings.per_stage = true,
-        |options| options.pipeline.output_swizzles.push([2, 1, 0, 3]),
-        |options| options.target.vulkan = VulkanVersion::V1_1,
-        |options| options.target.features.remove(Feature::Demote),
-    ];
+fn the_key_covers_the_bytecode_and_every_option() {
     let mut keys = std::collections::HashSet::from([key(1)]);
-    for change in changes {
-        let mut options = Options::default();
-        change(&mut options);
-        assert!(keys.insert(Key::new(&hash(0), &Recipe::new(options))));
+    for option in include_str!("../integration/options.txt").lines().chain([""]) {
+        assert!(keys.insert(Key::new(&hash(0), &Recipe::new(option.parse().unwrap()))), "{option}");
     }
     assert!(keys.contains(&key(0)));
 }

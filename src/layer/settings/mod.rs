@@ -2,6 +2,7 @@
 
 pub(super) mod sources;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsStr;
@@ -11,7 +12,7 @@ use self::sources::{Assignment, Source};
 use super::log::Level;
 use crate::cache::{self, Cache, ShaderHash};
 use crate::options::Key;
-use crate::{Error, Options, Target, envelope, xdg};
+use crate::{Error, Options, Target, envelope, root_signature, xdg};
 
 /// What the user and the application have asked of the layer.
 #[derive(Clone, Debug)]
@@ -168,7 +169,9 @@ impl Settings {
         options.apply(enveloped)?;
         options.apply(self.shader_options(hash).unwrap_or_default())?;
         options.target = options.target.within(target);
-        Ok(envelope::open(bytecode, &options)?.1.into_owned())
+        let mut options = Cow::Owned(options);
+        root_signature::resolve(bytecode, &mut options)?;
+        Ok(options.into_owned())
     }
 
     /// Everything here that decides what a shader is translated to.

@@ -117,6 +117,9 @@ impl Options {
     /// together replace it. An error leaves the options as they were.
     pub fn apply(&mut self, text: &str) -> Result<(), Error> {
         ensure!(text.len() <= MAX_TEXT_BYTES, Limit, "the options are longer than {MAX_TEXT_BYTES} bytes");
+        if text.is_empty() {
+            return Ok(());
+        }
         let mut changed = self.clone();
         let mut lists: Vec<(&Key, String)> = Vec::new();
         for line in text.trim_start_matches('\u{feff}').lines() {
