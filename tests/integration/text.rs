@@ -61,10 +61,12 @@ fn a_later_text_replaces_a_list_and_edits_the_features() {
 
 #[test]
 fn a_name_cannot_pose_as_syntax() {
-    let mut output = StreamOutput::default();
-    output.semantic = "a b;\nflip_y=true #%é".into();
     let mut options = Options::default();
-    options.pipeline.stream_output.push(output);
+    for name in ["", "a b;\nflip_y=true #%é", ""] {
+        let mut output = StreamOutput::default();
+        output.semantic = name.into();
+        options.pipeline.stream_output.push(output);
+    }
     assert_eq!(parse(&options.to_string()), options);
 }
 

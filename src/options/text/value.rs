@@ -149,7 +149,12 @@ impl<T> Record<T> {
 
     pub(super) fn write(&self, record: &T, out: &mut String) {
         let blank = (self.blank)();
+        let start = out.len();
         (self.required[0].write)(record, out);
+        if out.len() == start {
+            // An empty word would not be read back.
+            out.extend([self.required[0].name, "="]);
+        }
         let changed = self.optional.iter().filter(|field| !(field.equal)(record, &blank));
         for field in self.required[1..].iter().chain(changed) {
             out.extend([" ", field.name, "="]);
