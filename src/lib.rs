@@ -64,6 +64,10 @@ pub use reflect::{Reflection, reflect};
 pub use shader::{Register, RegisterClass, ShaderModel, Stage};
 pub use target::{Feature, Features, Target, VulkanVersion};
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/integration.md")]
+struct IntegrationGuide;
+
 /// A translated shader.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
