@@ -37,6 +37,14 @@ fn the_assembler_writes_the_documented_tokens() {
 }
 
 #[test]
+fn the_assembler_refuses_a_number_that_no_token_holds() {
+    for register in ["r2048", "c8192", "c8000[a0.x+200]"] {
+        let error = dxlate::assemble(&format!("vs_3_0\nmov r0, {register}")).unwrap_err();
+        assert!(error.message().starts_with("line 2 is no vs_3_0 instruction"), "{error}");
+    }
+}
+
+#[test]
 fn a_listing_survives_assembly_and_disassembly() {
     for listing in [
         "ps_1_1|def c0, 1, -0.5, 0, 1e20|tex t0|texm3x3spec t3, t0_bx2, c0|mul_x2 r0.xyz, 1-t0, -v0_bias|+mov r0.w, t0.z|",

@@ -109,6 +109,10 @@ fn register(text: &str) -> Option<(Reg, Option<Relative>, Vec<u8>)> {
             None => reg.index = reg.index.checked_add(term.parse().ok()?)?,
         }
     }
+    // A token has 11 bits for the number, and `c#` has four banks.
+    if reg.index >= 2048 && !reg.exists() {
+        return None;
+    }
     let letters = if rest.is_empty() { "xyzw" } else { rest.strip_prefix('.').filter(|letters| letters.len() <= 4)? };
     Some((reg, relative, letters.chars().map(component).collect::<Option<_>>()?))
 }

@@ -13,10 +13,11 @@ pub(crate) fn assemble(text: &str) -> Result<Vec<u8>> {
     let profile = lines.find(|(_, line)| !line.is_empty()).map_or("", |(_, line)| line);
     let mut program = parse_profile(profile).ok_or_else(|| error!(Invalid, "`{profile}` is no SM4 or SM5 profile"))?;
     while let Some((number, line)) = lines.next() {
-        let mut statement = line.to_owned();
-        while statement.matches('{').count() > statement.matches('}').count() {
+        let (mut statement, mut open) = (line.to_owned(), open_braces(line));
+        while open > 0 {
             let Some((_, line)) = lines.next() else { break };
             statement.push_str(line);
+            open += open_braces(line);
         }
         let mut parser = Parser { rest: &statement, program: &mut program };
         if !statement.is_empty() && parser.instruction().is_none() {
@@ -25,6 +26,10 @@ pub(crate) fn assemble(text: &str) -> Result<Vec<u8>> {
     }
     let Signatures(signatures) = Signatures::parse(text, &program)?;
     Ok(crate::format::container::write(&program.chunks(&signatures)))
+}
+
+fn open_braces(line: &str) -> isize {
+    line.matches('{').count() as isize - line.matches('}').count() as isize
 }
 
 fn parse_profile(profile: &str) -> Option<Program> {
@@ -40,6 +45,11 @@ fn parse_integer(text: &str) -> Option<u32> {
         Some(digits) => u32::from_str_radix(digits, 16).ok(),
         None => text.parse().ok().or(text.parse().ok().map(i32::cast_unsigned)),
     }
+}
+
+/// A token has room for three indices.
+fn encodable(operand: Operand) -> Option<Operand> {
+    (operand.rank <= 3).then_some(operand)
 }
 
 /// Reads one statement. A `None` leaves `rest` at the fault.
@@ -151,7 +161,7 @@ impl<'a> Parser<'a> {
                 if opcode == Opcode::DclConstantBuffer || opcode.declares_range() && self.program.has_ranges() {
                     operand.select = Select::XYZW;
                 }
-                operands.push((operand.rank <= 3).then_some(operand)?);
+                operands.push(encodable(operand)?);
             } else if self.eat("space=") {
                 space = self.integer()?;
             } else if opcode.names_system_value() {
@@ -269,7 +279,7 @@ impl<'a> Parser<'a> {
             if self.rest.trim_start().starts_with(|c: char| c.is_ascii_digit()) {
                 indices.push((self.integer()?, None));
             } else {
-                let relative = (depth < MAX_INDEX_DEPTH).then(|| self.operand(false, depth + 1))??;
+                let relative = encodable((depth < MAX_INDEX_DEPTH).then(|| self.operand(false, depth + 1))??)?;
                 let constant = if self.eat("+") { self.integer()? } else { 0 };
                 indices.push((constant, Some(self.program.add_relative(relative))));
             }

@@ -104,6 +104,13 @@ fn the_assembler_names_the_line_at_fault() {
 }
 
 #[test]
+fn the_assembler_refuses_a_fourth_index() {
+    for operand in ["x0[1][2][3].x", "x0[x0[1][2][3].x].x"] {
+        assert_eq!(assemble(&format!("ps_4_0\nmov r0.x, {operand}")).unwrap_err().kind(), ErrorKind::Invalid);
+    }
+}
+
+#[test]
 fn bad_tokens_are_refused_with_their_offset() {
     const RET: u32 = 0x0100_003e;
     for (body, message) in [
