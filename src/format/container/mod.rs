@@ -48,11 +48,13 @@ impl<'a> Container<'a> {
     }
 
     /// The checksum in the header.
+    #[cfg(any(test, feature = "capi"))]
     pub(crate) fn checksum(self) -> [u32; 4] {
         self.whole.words(4, "the checksum").unwrap_or_default()
     }
 
     /// Whether the checksum is right. Translation never asks, since unsigned shaders are in common use.
+    #[cfg(any(test, feature = "capi"))]
     pub(crate) fn is_signed(self) -> bool {
         self.whole.bytes.get(checksum::START..).is_some_and(|data| checksum::of(data) == self.checksum())
     }

@@ -39,8 +39,6 @@ pub(crate) struct Signature {
     pub samplers: u16,
     /// One more than the highest `c#`, `i#` and `b#` that is read, those that the shader defines included.
     pub constants: [u16; 3],
-    /// Whether `c#` is addressed through `a0` or `aL`.
-    pub relative_constants: bool,
 }
 
 impl Signature {
@@ -54,10 +52,10 @@ impl Signature {
 
     /// Empties it, and keeps its memory.
     pub(crate) fn clear(&mut self) {
-        let Self { inputs, outputs, dimensions, samplers, constants, relative_constants } = self;
+        let Self { inputs, outputs, dimensions, samplers, constants } = self;
         inputs.clear();
         outputs.clear();
-        (*dimensions, *samplers, *constants, *relative_constants) = Default::default();
+        (*dimensions, *samplers, *constants) = Default::default();
     }
 
     /// Takes note of the next instruction.
@@ -74,7 +72,6 @@ impl Signature {
         }
         for src in instruction.sources(version) {
             if src.reg.file != File::Temp && !(src.reg.file == File::Texture && version.has_texture_stages()) {
-                self.relative_constants |= src.reg.file == File::Const && src.relative.is_some();
                 self.read(src.reg, version);
             }
         }
