@@ -2,34 +2,36 @@
 
 use super::{Element, Member, Reflection, Resource, ResourceKind};
 use crate::EntryPoint;
-use crate::error::{Result, ensure};
-use crate::format::Span;
+use crate::error::Result;
 use crate::format::bitcode::{Module, Text};
-use crate::format::dxil::{self, Shader};
+use crate::format::dxil::{self, Layouts, Shader};
+use crate::format::{Budget, Span};
 
 /// Records may share names and types, so what they add up to needs a bound of its own.
-const MAX_EXPANDED_BYTES: usize = 16 << 20;
+const EXPANSION: Budget = Budget::new("the names add up to", 16 << 20, "bytes");
 
 pub(super) fn read(bitcode: Span, statistics: Option<Span>) -> Result<Reflection> {
     let (module, shader) = open(bitcode)?;
-    let mut names = Names { module: &module, expanded: 0 };
+    let mut reader = Reader { module: &module, native_16_bit: shader.native_16_bit, budget: EXPANSION };
     let mut reflection = Reflection { stage: shader.stage, model: shader.model, ..Reflection::default() };
     for entry in &shader.entry_points {
         let dxil::EntryPoint { stage, thread_group, wave_size, .. } = *entry;
-        let name = dxil::exported_name(&names.get(entry.name)?).to_owned();
+        let name = dxil::exported_name(&reader.name(entry.name)?).to_owned();
         reflection.entry_points.push(EntryPoint { name, stage, thread_group, wave_size });
     }
     if let [entry] = &shader.entry_points[..] {
-        reflection.inputs = names.signature(&entry.inputs)?;
-        reflection.outputs = names.signature(&entry.outputs)?;
-        reflection.patch_constants = names.signature(&entry.patch)?;
+        reflection.inputs = reader.signature(&entry.inputs)?;
+        reflection.outputs = reader.signature(&entry.outputs)?;
+        reflection.patch_constants = reader.signature(&entry.patch)?;
     }
 
     let named = statistics.and_then(|bitcode| open(bitcode).ok());
     let named = named.as_ref().filter(|(_, named)| named.resources.len() == shader.resources.len());
     let (module, shader) = named.map_or((&module, &shader), |(module, shader)| (module, shader));
-    let mut names = Names { module, expanded: 0 };
-    reflection.resources = shader.resources.iter().map(|resource| names.resource(resource)).collect::<Result<_>>()?;
+    reader.module = module;
+    let layouts = Layouts::new(module, reader.native_16_bit);
+    let resources = shader.resources.iter().map(|resource| reader.resource(resource, &layouts));
+    reflection.resources = resources.collect::<Result<_>>()?;
     Ok(reflection)
 }
 
@@ -38,21 +40,16 @@ fn open(bitcode: Span) -> Result<(Module, Shader)> {
     Shader::read(&module).map(|shader| (module, shader))
 }
 
-struct Names<'m> {
+struct Reader<'m> {
     module: &'m Module<'m>,
-    expanded: usize,
+    native_16_bit: bool,
+    budget: Budget,
 }
 
-impl Names<'_> {
-    fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.expanded += bytes;
-        ensure!(self.expanded <= MAX_EXPANDED_BYTES, Limit, "the names add up to over {MAX_EXPANDED_BYTES} bytes");
-        Ok(())
-    }
-
-    fn get(&mut self, text: Text) -> Result<String> {
+impl Reader<'_> {
+    fn name(&mut self, text: Text) -> Result<String> {
         let name = self.module.string(text);
-        self.spend(name.len()).map(|()| name.into_owned())
+        self.budget.spend(name.len()).map(|()| name.into_owned())
     }
 
     /// An element with several rows gives one for each, as in a container's signature.
@@ -60,42 +57,44 @@ impl Names<'_> {
         let rows = elements.iter().flat_map(|element| (0..element.rows).map(move |row| (element, row)));
         rows.map(|(element, row)| {
             Ok(Element {
-                semantic: self.get(element.semantic)?,
+                semantic: self.name(element.semantic)?,
                 semantic_index: element.semantic_index.wrapping_add(row),
                 stream: element.stream,
                 register: element.start.map(|(first, _)| first + row),
                 mask: ((1 << element.columns) - 1) << element.start.map_or(0, |(_, column)| column),
-                component_type: element.component.name(),
+                component_type: element.component.name(self.native_16_bit),
                 system_value: system_value(element.system_value),
             })
         })
         .collect()
     }
 
-    fn resource(&mut self, resource: &dxil::Resource) -> Result<Resource> {
+    fn member(&mut self, member: dxil::Member) -> Result<Member> {
+        let dxil::Member { name, type_name, offset, size, elements } = member;
+        self.budget.spend(size_of::<Member>() + name.len() + type_name.len())?;
+        Ok(Member { name, type_name, elements, offset, size: Some(size), members: Vec::new() })
+    }
+
+    fn resource(&mut self, resource: &dxil::Resource, layouts: &Layouts) -> Result<Resource> {
         use ResourceKind::*;
         let shape = resource.shape;
         let kind = if resource.compares { SamplerComparisonState } else { KINDS[shape.kind as usize] };
         let has_members = matches!(kind, ConstantBuffer | TextureBuffer);
-        let members = if has_members { dxil::members(self.module, resource) } else { Vec::new() };
-        self.spend(members.iter().map(|m| size_of::<Member>() + m.name.len() + m.type_name.len()).sum())?;
-        let member = |dxil::Member { name, type_name, offset, size, elements, .. }| {
-            let elements = (elements != 0).then_some(elements);
-            Member { name, type_name, elements, offset, size: Some(size), members: Vec::new() }
-        };
+        let members = has_members.then(|| layouts.members(resource)).into_iter().flatten();
+        let members = members.map(|member| self.member(member)).collect::<Result<_>>()?;
         Ok(Resource {
-            name: Some(self.get(resource.name)?).filter(|name| !name.is_empty()),
+            name: Some(self.name(resource.name)?).filter(|name| !name.is_empty()),
             register: resource.register,
             count: resource.count,
             kind,
-            component_type: (shape.component.0 != 0 && !has_members).then(|| shape.component.name()),
+            component_type: (shape.component.0 != 0 && !has_members).then(|| shape.component.name(self.native_16_bit)),
             size: match kind {
                 ConstantBuffer => shape.size.checked_next_multiple_of(16),
                 StructuredBuffer => Some(shape.size),
                 _ => None,
             },
             has_counter: shape.has_counter,
-            members: members.into_iter().map(member).collect(),
+            members,
         })
     }
 }

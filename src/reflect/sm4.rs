@@ -1,10 +1,12 @@
 //! SM4 and SM5: the declarations say what is bound, and `RDEF` what it is called.
 
+use rustc_hash::FxHashMap;
+
 use super::{Member, Reflection, Resource, ResourceKind};
 use crate::error::{Result, ensure};
-use crate::format::Span;
 use crate::format::container::rdef::{self, Definitions};
 use crate::format::sm4::{Instruction, Opcode, Program, fields};
+use crate::format::{self, Span};
 use crate::{Register, RegisterClass};
 
 const MAX_RESOURCES: usize = 4096;
@@ -16,7 +18,7 @@ pub(super) fn read(chunk: Span, definitions: &Definitions) -> Result<Reflection>
     program.decode(chunk)?;
     let mut reflection = super::single(program.stage, program.model);
     // Instructions name a resource by its first index: the register, or from SM5.1 on the number of the range.
-    let mut ids = Vec::new();
+    let mut places = FxHashMap::<_, usize>::default();
     for instruction in &program.instructions {
         match instruction.opcode {
             Opcode::DclThreadGroup => {
@@ -24,14 +26,15 @@ pub(super) fn read(chunk: Span, definitions: &Definitions) -> Result<Reflection>
             }
             Opcode::ImmAtomicAlloc | Opcode::ImmAtomicConsume => {
                 let id = (RegisterClass::Uav, program.operands(instruction)[1].words[0]);
-                if let Some(index) = ids.iter().position(|&known| known == id) {
-                    reflection.resources[index].has_counter = true;
+                if let Some(&place) = places.get(&id) {
+                    reflection.resources[place].has_counter = true;
                 }
             }
             opcode if opcode.declares_range() => {
-                ensure!(ids.len() < MAX_RESOURCES, Limit, "more than {MAX_RESOURCES} resources are declared");
+                let place = reflection.resources.len();
+                ensure!(place < MAX_RESOURCES, Limit, "more than {MAX_RESOURCES} resources are declared");
                 let resource = resource(&program, instruction);
-                ids.push((resource.register.class, program.operands(instruction)[0].words[0]));
+                places.insert((resource.register.class, program.operands(instruction)[0].words[0]), place);
                 reflection.resources.push(resource);
             }
             _ => {}
@@ -151,10 +154,5 @@ fn type_name(ty: &rdef::Type) -> String {
         _ if !ty.name.is_empty() => return ty.name.clone(),
         _ => return if ty.members.is_empty() { "object" } else { "struct" }.into(),
     };
-    match ty.class {
-        1 => format!("{base}{}", ty.columns),
-        2 => format!("row_major {base}{}x{}", ty.rows, ty.columns),
-        3 => format!("{base}{}x{}", ty.rows, ty.columns),
-        _ => base.into(),
-    }
+    format::type_name(base, ty.class, ty.rows, ty.columns)
 }

@@ -56,6 +56,24 @@ fn the_listing_is_in_llvm_notation() {
     }
 }
 
+#[test]
+fn a_container_of_debug_information_is_listed() {
+    let mut container = LISTING.to_vec();
+    // The program's header repeats the chunk's tag.
+    let tag = container.windows(4).position(|word| word == b"DXIL").unwrap();
+    container[tag..][..4].copy_from_slice(b"ILDB");
+    assert_eq!(dxlate::disassemble(&container).unwrap(), dxlate::disassemble(LISTING).unwrap());
+}
+
+#[test]
+fn minimum_precision_is_reflected_with_32_bits() {
+    let resources = dxlate::reflect(include_bytes!("precision.dxil"), &Options::default()).unwrap().resources;
+    let [result, narrow] = &resources[..] else { panic!("{resources:?}") };
+    assert_eq!(result.component_type, Some("min16float"));
+    let members = Vec::from_iter(narrow.members.iter().map(|member| (&*member.type_name, member.offset, member.size)));
+    assert_eq!(members, [("min16float2", 0, Some(8)), ("min16int", 8, Some(4)), ("min16uint", 16, Some(20))]);
+}
+
 /// spirv-val counts a payload once for each name of a function, and allows one.
 #[test]
 fn the_two_names_of_a_shader_with_a_payload_have_a_function_each() {

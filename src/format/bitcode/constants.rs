@@ -5,6 +5,9 @@ use super::stream::Block;
 use super::{List, Module, Type, TypeId, Value, ValueId, ValueKind, malformed};
 use crate::error::{Result, bail, ensure};
 
+/// The type of constants until a record sets another.
+const DEFAULT_TYPE: Type = Type::Int(32);
+
 impl Module<'_> {
     /// `shift` turns the numbers of a function's own values into [`ValueId`]s.
     pub(super) fn read_constants(&mut self, block: Block, shift: u32) -> Result<()> {
@@ -17,7 +20,7 @@ impl Module<'_> {
             }
             let ty = match ty {
                 Some(ty) => ty,
-                None => *ty.insert(module.default_constant_type()?),
+                None => *ty.insert(module.add_type(DEFAULT_TYPE)?),
             };
             let kind = module.read_constant(ty, code, record, shift)?;
             module.values.push(Value { ty, kind });
@@ -26,11 +29,6 @@ impl Module<'_> {
         let defined = self.values.len() as u32;
         ensure!(self.lists[first_operand..].iter().all(|&id| id < defined), Invalid, "a constant is not defined");
         Ok(())
-    }
-
-    /// The type of constants until a record sets another.
-    fn default_constant_type(&mut self) -> Result<TypeId> {
-        self.add_type(Type::Int(32))
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::constants::{signed, value_id};
 use super::instruction::{BinaryOp, CastOp, Inst, Op, RmwOp};
-use super::module::{ATTACHMENTS, CONSTANTS, SYMBOLS};
+use super::module::{ATTACHMENTS, BLOCK_WORDS, CONSTANTS, RECORD_WORDS, SYMBOLS};
 use super::stream::{Block, Entry};
 use super::{Attachment, Body, List, Module, Type, TypeId, Value, ValueId, ValueKind, malformed};
 use crate::error::{Result, bail, ensure, error};
@@ -22,6 +22,7 @@ impl Module<'_> {
             bail!(Unsupported, "the function {} is not defined in this module", self.string(function.name));
         };
         ensure!(parameters.len <= 256, Limit, "a function has more than 256 parameters");
+        self.budget.spend(RECORD_WORDS * parameters.len as usize)?;
         let first_value = self.values.len() as ValueId;
         let arguments = self.lists[parameters.range()].iter();
         self.values.extend(arguments.map(|&ty| Value { ty: TypeId(ty), kind: ValueKind::Argument }));
@@ -73,7 +74,7 @@ impl Decoder<'_, '_> {
                         starts.push(self.module.insts.len() as u32);
                     }
                 }),
-                Entry::Block(block) => match block.id {
+                Entry::Block(block) => self.module.budget.spend(BLOCK_WORDS).and_then(|()| match block.id {
                     CONSTANTS if starts == [self.module.insts.len() as u32] => {
                         let read = self.module.read_constants(block, self.shift);
                         starts[0] = self.module.insts.len() as u32;
@@ -86,7 +87,7 @@ impl Decoder<'_, '_> {
                         Ok(())
                     }
                     _ => Ok(()),
-                },
+                }),
             };
             read.map_err(|error| error.at(reader.offset))?;
         }
@@ -124,6 +125,7 @@ impl Decoder<'_, '_> {
 
     #[inline(always)]
     fn instruction(&mut self, code: u32, record: &[u64], offset: u32) -> Result<Op> {
+        self.module.budget.spend(RECORD_WORDS + record.len())?;
         let fields = &mut Fields(record);
         let start = self.module.lists.len();
         let mut flags = 0;

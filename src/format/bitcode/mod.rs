@@ -23,9 +23,10 @@ pub(crate) use types::Type;
 use metadata::Metadata;
 
 use crate::error::{Error, error};
+use crate::format::Budget;
 
 /// An index into the type table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TypeId(pub u32);
 
 /// A value. Unlike LLVM's numbers, these are unique across functions.
@@ -145,6 +146,7 @@ pub(crate) struct Attachment {
 #[derive(Debug, Default)]
 pub(crate) struct Module<'a> {
     stream: stream::Stream<'a>,
+    budget: Budget,
     types: Vec<types::Entry>,
     pub values: Vec<Value>,
     /// How many of `values` belong to no function.

@@ -3,7 +3,7 @@
 use super::stream::{BLOCK_INFO, Block, Entry, Stream};
 use super::{Attribute, Function, Global, List, Module, Type, TypeId, Value, ValueKind, malformed};
 use crate::error::{Result, bail, ensure, error};
-use crate::format::Span;
+use crate::format::{Budget, Span};
 
 const MODULE: u32 = 8;
 const ATTRIBUTE_SETS: u32 = 9;
@@ -15,8 +15,12 @@ const METADATA: u32 = 15;
 pub(super) const ATTACHMENTS: u32 = 16;
 const TYPES: u32 = 17;
 
-/// Keeps every position in the pools within 32 bits, and the memory that they take within reason.
 const MAX_BYTES: usize = 16 << 20;
+/// An abbreviation can put a long record into three bits, so the size of the input does not bound that of the pools.
+const EXPANSION: Budget = Budget::new("the bitcode expands to", 1 << 25, "words");
+/// What a record costs besides its operands, and what it costs to enter a block.
+pub(super) const RECORD_WORDS: usize = 16;
+pub(super) const BLOCK_WORDS: usize = 256;
 /// Looking an attribute up goes through all of them.
 const MAX_ATTRIBUTES: usize = 1024;
 
@@ -32,6 +36,7 @@ impl<'a> Module<'a> {
         let estimate = (input.bytes.len() / 6).min(1 << 16);
         let mut module = Self {
             stream,
+            budget: EXPANSION,
             types: Vec::with_capacity(128),
             values: Vec::with_capacity(estimate),
             functions: Vec::with_capacity(32),
@@ -52,7 +57,10 @@ impl<'a> Module<'a> {
         // Function blocks come in the order of the headers that promise a body.
         let mut defined = std::collections::VecDeque::new();
         loop {
-            let read = match reader.next()? {
+            let entry = reader.next()?;
+            let words = if let Entry::Record(_) = entry { RECORD_WORDS + reader.record().len() } else { BLOCK_WORDS };
+            self.budget.spend(words)?;
+            let read = match entry {
                 Entry::End => break,
                 Entry::Record(8) => self.read_function_header(reader.record()).map(|index| defined.extend(index)),
                 Entry::Record(code) => self.read_module_record(code, reader.record()),
@@ -89,7 +97,10 @@ impl<'a> Module<'a> {
         let mut reader = self.stream.enter(block);
         loop {
             match reader.next()? {
-                Entry::Record(code) => read(self, code, reader.record()).map_err(|error| error.at(reader.offset))?,
+                Entry::Record(code) => {
+                    self.budget.spend(RECORD_WORDS + reader.record().len())?;
+                    read(self, code, reader.record()).map_err(|error| error.at(reader.offset))?;
+                }
                 Entry::Block(_) => {}
                 Entry::End => return Ok(()),
             }

@@ -10,6 +10,8 @@ const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 /// LLVM writes a few dozen for a block, with at most nine fields.
 const MAX_ABBREVIATIONS: usize = 64;
 const MAX_FIELDS: u64 = 32;
+/// An operand may take one bit of the input, and takes 64 of memory.
+const MAX_OPERANDS: usize = 1 << 24;
 
 /// How one field of an abbreviated record is stored.
 #[derive(Clone, Copy, Debug)]
@@ -278,7 +280,7 @@ impl Reader<'_> {
         ensure!(count <= self.block.end.saturating_sub(at) as u64, Invalid, "a record runs past the end of its block");
         self.length = start + count as usize;
         if self.buffer.len() < self.length {
-            self.buffer.resize(self.length, 0);
+            grow(&mut self.buffer, self.length)?;
         }
         Ok(&mut self.buffer[start..self.length])
     }
@@ -335,6 +337,13 @@ fn define(bits: &mut Bits, fields: &mut Vec<Field>) -> Result<Range<usize>> {
         bail!(Invalid, "an abbreviation has an array of elements without a width");
     }
     Ok(start..fields.len())
+}
+
+#[cold]
+fn grow(buffer: &mut Vec<u64>, length: usize) -> Result<()> {
+    ensure!(length <= MAX_OPERANDS, Limit, "a record has more than {MAX_OPERANDS} operands");
+    buffer.resize(length, 0);
+    Ok(())
 }
 
 #[cold]

@@ -151,6 +151,15 @@ impl Module<'_> {
         }
     }
 
+    /// The innermost element of an array, and all its dimensions multiplied. Another type is its own element.
+    pub(crate) fn strip_arrays(&self, mut ty: TypeId) -> (TypeId, Option<u32>) {
+        let mut count = None;
+        while let Type::Array { element, len } = self[ty] {
+            (ty, count) = (element, Some(len.saturating_mul(count.unwrap_or(1))));
+        }
+        (ty, count)
+    }
+
     /// What a pointer type points to, and in which address space.
     #[inline]
     pub(crate) fn pointer_to(&self, ty: TypeId) -> Option<(TypeId, u32)> {

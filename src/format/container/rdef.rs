@@ -5,12 +5,12 @@
 use super::Container;
 use super::write::Writer;
 use crate::error::{Result, ensure};
-use crate::format::Span;
+use crate::format::{Budget, Span};
 use crate::{ShaderModel, Stage};
 
 const MAX_TYPE_DEPTH: u32 = 32;
 /// Records may point at one another any number of times, so what they add up to needs a bound of its own.
-const MAX_EXPANDED_BYTES: usize = 16 << 20;
+const EXPANSION: Budget = Budget::new("RDEF expands to", 16 << 20, "bytes");
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Definitions {
@@ -134,7 +134,7 @@ impl Definitions {
             chunk.words(0, "the RDEF header")?;
         let model = ShaderModel::new((version >> 8) as u8, version as u8);
         let sizes = Sizes::of(model);
-        let mut reader = Reader { chunk, sizes, expanded: 0 };
+        let mut reader = Reader { chunk, sizes, budget: EXPANSION };
         Ok(Self {
             stage: PROGRAM_TYPES.iter().find(|row| row.1 == version >> 16).map_or(Stage::Library, |row| row.0),
             model,
@@ -202,24 +202,18 @@ impl Type {
 struct Reader<'a> {
     chunk: Span<'a>,
     sizes: Sizes,
-    expanded: usize,
+    budget: Budget,
 }
 
 impl Reader<'_> {
-    fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.expanded += bytes;
-        ensure!(self.expanded <= MAX_EXPANDED_BYTES, Limit, "RDEF expands to more than {MAX_EXPANDED_BYTES} bytes");
-        Ok(())
-    }
-
     fn string(&mut self, at: u32) -> Result<String> {
         let string = self.chunk.string(at as usize, "a name in RDEF")?.into_owned();
-        self.spend(string.len()).map(|()| string)
+        self.budget.spend(string.len()).map(|()| string)
     }
 
     /// A record of `size` words. Those that it lacks read as 0.
     fn record<const N: usize>(&mut self, at: usize, size: usize) -> Result<[u32; N]> {
-        self.spend(4 * size)?;
+        self.budget.spend(4 * size)?;
         let (words, _) = self.chunk.slice(at, 4 * size, "a record in RDEF")?.bytes.as_chunks();
         Ok(std::array::from_fn(|i| words.get(i).map_or(0, |&word| u32::from_le_bytes(word))))
     }
@@ -249,7 +243,7 @@ impl Reader<'_> {
     fn variable(&mut self, [name, offset, size, flags, ty, default]: [u32; 6]) -> Result<Variable> {
         let default = (default != 0).then(|| self.chunk.slice(default as usize, size as usize, "a default value"));
         let default = default.transpose()?.map(|span| span.bytes.to_vec());
-        self.spend(default.as_ref().map_or(0, Vec::len))?;
+        self.budget.spend(default.as_ref().map_or(0, Vec::len))?;
         Ok(Variable { name: self.string(name)?, offset, size, flags, ty: self.ty(ty, 0)?, default })
     }
 

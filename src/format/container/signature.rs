@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::Container;
 use super::write::Writer;
 use crate::error::{Result, error};
+use crate::format::check_name;
 
 /// Four streams of 32 registers with four elements each.
 const MAX_ELEMENTS: u32 = 512;
@@ -61,9 +62,11 @@ impl<'a> Container<'a> {
             let [name, semantic_index, system_value, component_type, register, masks] = chunk.words(at, what)?;
             let [min_precision] = optional(has_precision, at + 24)?;
             at += 24 + 4 * usize::from(has_precision);
+            let semantic = chunk.string(name as usize, "a semantic name")?;
+            check_name(semantic.as_bytes())?;
             elements.push(Element {
                 stream,
-                semantic: chunk.string(name as usize, "a semantic name")?,
+                semantic,
                 semantic_index,
                 system_value,
                 component_type,

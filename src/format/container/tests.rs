@@ -55,6 +55,17 @@ fn signatures_take_the_oldest_layout_that_holds_them() {
     }
 }
 
+#[test]
+fn a_semantic_has_at_most_4096_bytes() {
+    let read = |length: usize| {
+        let header = [1, 8, 32, 0, 0, 3, 0, 15].map(u32::to_le_bytes);
+        let bytes = write(&[(*b"ISGN", [header.as_flattened(), &vec![b'A'; length], &[0]].concat())]);
+        Container::parse(&bytes)?.signature(SignatureKind::Input).map(|elements| elements[0].semantic.len())
+    };
+    assert_eq!(read(4096), Ok(4096));
+    assert_eq!(read(4097).unwrap_err().kind(), ErrorKind::Limit);
+}
+
 fn definitions(model: ShaderModel) -> Definitions {
     let name = |name: &str| if model.major >= 5 { name.into() } else { String::new() };
     let vector = Type { name: name("float2"), class: 1, base: 3, rows: 1, columns: 2, ..Type::default() };

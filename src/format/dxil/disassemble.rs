@@ -3,9 +3,11 @@
 use std::fmt::{self, Write};
 
 use super::opcode::Opcode;
-use super::{Element, Shader, find_bitcode};
+use super::{Element, Shader, bitcode};
 use crate::error::{Result, error};
 use crate::format::bitcode::{Inst, Module, Op, ValueKind};
+use crate::format::container::Container;
+use crate::format::{Span, Tag};
 
 /// Types and constants can share their parts, so a small module could ask for an endless listing.
 const MAX_LISTING: usize = 64 << 20;
@@ -25,6 +27,16 @@ pub(crate) fn disassemble(payload: &[u8]) -> Result<String> {
         .and_then(|()| module.print(&mut listing, &|inst| opcode(&module, inst).map(|opcode| format!("{opcode:?}"))))
         .map_err(|fmt::Error| error!(Limit, "the listing is longer than {} MiB", MAX_LISTING >> 20))?;
     Ok(listing.0)
+}
+
+/// A container of debug information has only the `ILDB` copy of the program.
+fn find_bitcode(payload: &[u8]) -> Result<Span<'_>> {
+    if Tag::of(payload) != Some(Tag::Container) {
+        return Ok(Span::new(payload));
+    }
+    let container = Container::parse(payload)?;
+    let found = container.find(&[b"DXIL"]).or_else(|| container.find(&[b"ILDB"]));
+    bitcode(found.ok_or_else(|| error!(Invalid, "the container has no DXIL chunk"))?.1)
 }
 
 struct Listing(String);
@@ -53,7 +65,7 @@ fn summarize(module: &Module, shader: &Shader, out: &mut Listing) -> fmt::Result
         for (direction, elements) in [("in", &entry.inputs), ("out", &entry.outputs), ("patch", &entry.patch)] {
             elements.iter().enumerate().try_for_each(|(id, element)| {
                 write!(out, ";   {direction:5} {id:2}  ")?;
-                summarize_element(module, element, out)
+                summarize_element(module, shader, element, out)
             })?;
         }
     }
@@ -70,9 +82,9 @@ fn summarize(module: &Module, shader: &Shader, out: &mut Listing) -> fmt::Result
     writeln!(out)
 }
 
-fn summarize_element(module: &Module, element: &Element, out: &mut Listing) -> fmt::Result {
+fn summarize_element(module: &Module, shader: &Shader, element: &Element, out: &mut Listing) -> fmt::Result {
     let semantic = format!("{}{}", module.string(element.semantic).escape_debug(), element.semantic_index);
-    write!(out, "{semantic:24} {}{}", element.component.name(), element.columns)?;
+    write!(out, "{semantic:24} {}{}", element.component.name(shader.native_16_bit), element.columns)?;
     if element.rows > 1 {
         write!(out, "[{}]", element.rows)?;
     }

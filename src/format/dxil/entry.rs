@@ -3,11 +3,14 @@
 use super::{Component, ints};
 use crate::error::{Result, bail, ensure};
 use crate::format::bitcode::{Module, Node, Text, ValueKind};
+use crate::format::{Budget, check_name};
 use crate::{Stage, WaveSize};
 
-pub(super) const MAX_ENTRY_POINTS: usize = 4096;
+const MAX_ENTRY_POINTS: usize = 4096;
 /// Four streams of 32 registers with four elements each.
 const MAX_ELEMENTS: usize = 512;
+/// Entry points may share their signatures.
+const ALL_ELEMENTS: Budget = Budget::new("the signatures have", 1 << 17, "elements in all");
 
 /// An element of a signature. Instructions name it by its position in the list.
 #[derive(Clone, Copy, Debug)]
@@ -54,17 +57,27 @@ pub(crate) struct EntryPoint {
     pub partitioning: u32,
     pub max_tess_factor: f32,
     pub patch_function: Option<usize>,
-    pub payload_size: u32,
+}
+
+pub(super) fn read_all(module: &Module, records: Node, stage: Stage) -> Result<Vec<EntryPoint>> {
+    ensure!(records.iter().len() <= MAX_ENTRY_POINTS, Limit, "more than {MAX_ENTRY_POINTS} entry points");
+    let mut budget = ALL_ELEMENTS;
+    let read = |record| {
+        let entry = EntryPoint::read(module, record, stage)?;
+        budget.spend(entry.inputs.len() + entry.outputs.len() + entry.patch.len()).map(|()| entry)
+    };
+    // A library's first record has no function. It holds what the entry points share.
+    records.iter().filter(|record| stage != Stage::Library || !record.get(0).is_null()).map(read).collect()
 }
 
 impl EntryPoint {
-    pub(super) fn read(module: &Module, record: Node, stage: Stage) -> Result<Self> {
+    fn read(module: &Module, record: Node, stage: Stage) -> Result<Self> {
         const EARLY_DEPTH_STENCIL: u64 = 1 << 3;
         const NODE: u32 = 15;
         let (signatures, properties) = (record.get(2), record.get(4));
         let kind = properties.tagged(8).int().filter(|_| stage == Stage::Library);
         let mut entry = Self {
-            name: record.get(1).text().unwrap_or_default(),
+            name: name(module, record.get(1))?,
             function: if stage == Stage::Hull && record.get(0).is_null() {
                 None
             } else {
@@ -72,9 +85,9 @@ impl EntryPoint {
             },
             stage: kind.map_or(Ok(stage), stage_of_kind)?,
             is_node: kind == Some(NODE),
-            inputs: signature(signatures.get(0))?,
-            outputs: signature(signatures.get(1))?,
-            patch: signature(signatures.get(2))?,
+            inputs: signature(module, signatures.get(0))?,
+            outputs: signature(module, signatures.get(1))?,
+            patch: signature(module, signatures.get(2))?,
             early_depth_stencil: properties.tagged(0).bits().unwrap_or(0) & EARLY_DEPTH_STENCIL != 0,
             wave_size: wave_size(properties),
             ..Self::default()
@@ -92,17 +105,11 @@ impl EntryPoint {
             }
             Stage::Domain => [self.domain, self.input_control_points] = ints(properties.tagged(2), 0, what)?,
             Stage::Hull => {
-                let (state, factor);
-                state = properties.tagged(3);
+                let state = properties.tagged(3);
+                let [inputs, outputs, domain, partitioning, topology, factor] = ints(state, 1, what)?;
                 self.patch_function = Some(function(module, state.get(0))?);
-                [
-                    self.input_control_points,
-                    self.output_control_points,
-                    self.domain,
-                    self.partitioning,
-                    self.output_topology,
-                    factor,
-                ] = ints(state, 1, what)?;
+                (self.input_control_points, self.output_control_points) = (inputs, outputs);
+                (self.domain, self.partitioning, self.output_topology) = (domain, partitioning, topology);
                 self.max_tess_factor = f32::from_bits(factor);
             }
             Stage::Compute if self.is_node => self.thread_group = ints(properties.tagged(4), 0, what).ok(),
@@ -110,14 +117,9 @@ impl EntryPoint {
             Stage::Mesh => {
                 let state = properties.tagged(9);
                 self.thread_group = Some(ints(state.get(0), 0, what)?);
-                [self.max_vertices, self.max_primitives, self.output_topology, self.payload_size] =
-                    ints(state, 1, what)?;
+                [self.max_vertices, self.max_primitives, self.output_topology] = ints(state, 1, what)?;
             }
-            Stage::Amplification => {
-                let state = properties.tagged(10);
-                self.thread_group = Some(ints(state.get(0), 0, what)?);
-                [self.payload_size] = ints(state, 1, what)?;
-            }
+            Stage::Amplification => self.thread_group = Some(ints(properties.tagged(10).get(0), 0, what)?),
             Stage::Library => bail!(Invalid, "an entry point of a library has no stage"),
             _ => {}
         }
@@ -128,6 +130,11 @@ impl EntryPoint {
 /// A library's functions have C++'s mangled names, such as `\x01?main@@YAXXZ`.
 pub(crate) fn exported_name(name: &str) -> &str {
     name.strip_prefix("\u{1}?").and_then(|mangled| mangled.split('@').next()).unwrap_or(name)
+}
+
+fn name(module: &Module, node: Node) -> Result<Text> {
+    let name = node.text().unwrap_or_default();
+    check_name(module.bytes(name)).map(|()| name)
 }
 
 fn function(module: &Module, node: Node) -> Result<usize> {
@@ -164,7 +171,7 @@ fn wave_size(properties: Node) -> Option<WaveSize> {
     Some(WaveSize { min, max: size(1).unwrap_or(min), preferred: size(2) })
 }
 
-fn signature(list: Node) -> Result<Vec<Element>> {
+fn signature(module: &Module, list: Node) -> Result<Vec<Element>> {
     ensure!(list.iter().len() <= MAX_ELEMENTS, Limit, "a signature has more than {MAX_ELEMENTS} elements");
     let mut elements = Vec::with_capacity(list.iter().len());
     for node in list.iter() {
@@ -180,7 +187,7 @@ fn signature(list: Node) -> Result<Vec<Element>> {
             "a signature element lies outside the registers"
         );
         elements.push(Element {
-            semantic: node.get(1).text().unwrap_or_default(),
+            semantic: name(module, node.get(1))?,
             semantic_index: node.get(4).get(0).int().unwrap_or(0),
             component: Component(component as u8),
             system_value,

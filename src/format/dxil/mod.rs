@@ -6,14 +6,13 @@ mod entry;
 pub(crate) mod opcode;
 mod resource;
 
-pub(crate) use cbuffer::{Member, members};
+pub(crate) use cbuffer::{Layouts, Member};
 pub(crate) use disassemble::disassemble;
 pub(crate) use entry::{Element, EntryPoint, exported_name};
-pub(crate) use resource::{Resource, ResourceKind, Shape};
+pub(crate) use resource::{CLASSES, Resource, ResourceKind, Shape};
 
 use super::Span;
 use super::bitcode::{Module, Node};
-use super::container::Container;
 use crate::error::{Result, bail, ensure, error};
 use crate::{ShaderModel, Stage};
 
@@ -24,17 +23,6 @@ pub(crate) fn bitcode(chunk: Span<'_>) -> Result<Span<'_>> {
         return Err(error!(Invalid, "the DXIL program header lacks its magic number").at(chunk.offset + 8));
     }
     chunk.slice((offset as usize).saturating_add(8), size as usize, "the DXIL bitcode")
-}
-
-/// The bitcode of a container's program, or `payload` itself if that is bare bitcode.
-pub(crate) fn find_bitcode(payload: &[u8]) -> Result<Span<'_>> {
-    if !payload.starts_with(b"DXBC") {
-        return Ok(Span::new(payload));
-    }
-    match Container::parse(payload)?.find(&[b"DXIL"]) {
-        Some((_, chunk)) => bitcode(chunk),
-        None => bail!(Invalid, "the container has no DXIL chunk"),
-    }
 }
 
 /// What the metadata of a module says. Names are [`Module::string`]s.
@@ -75,19 +63,8 @@ impl Shader {
             _ => bail!(Unsupported, "the shader kind {prefix:?}"),
         };
 
-        // A library's first record has no function. It holds what the entry points share.
         let records = module.named_metadata("dx.entryPoints");
-        ensure!(
-            records.iter().len() <= entry::MAX_ENTRY_POINTS,
-            Limit,
-            "more than {} entry points",
-            entry::MAX_ENTRY_POINTS
-        );
-        let entry_points: Vec<_> = records
-            .iter()
-            .filter(|record| stage != Stage::Library || !record.get(0).is_null())
-            .map(|record| EntryPoint::read(module, record, stage))
-            .collect::<Result<_>>()?;
+        let entry_points = entry::read_all(module, records, stage)?;
         ensure!(stage == Stage::Library || entry_points.len() == 1, Invalid, "a shader must have one entry point");
 
         let flags = records.get(0).get(4).tagged(0).bits().unwrap_or(0);
@@ -133,8 +110,11 @@ impl Component {
     }
 
     /// Its name in HLSL.
-    pub(crate) fn name(self) -> &'static str {
+    pub(crate) fn name(self, native_16_bit: bool) -> &'static str {
         match self.0 {
+            2 if !native_16_bit => "min16int",
+            3 if !native_16_bit => "min16uint",
+            8 | 11 | 12 if !native_16_bit => "min16float",
             1 => "bool",
             2 => "int16_t",
             3 => "uint16_t",

@@ -7,6 +7,10 @@ use crate::{Register, RegisterClass};
 
 const MAX_RESOURCES: usize = 4096;
 
+/// By `DXIL::ResourceClass`.
+pub(crate) const CLASSES: [RegisterClass; 4] =
+    [RegisterClass::Srv, RegisterClass::Uav, RegisterClass::ConstantBuffer, RegisterClass::Sampler];
+
 /// `DXIL::ResourceKind`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ResourceKind {
@@ -64,11 +68,10 @@ pub(crate) struct Shape {
 
 impl Shape {
     fn new(class: RegisterClass, kind: ResourceKind) -> Self {
-        let component = Component::default();
         Self {
             class,
             kind,
-            component,
+            component: Component::default(),
             size: 0,
             has_counter: false,
             globally_coherent: false,
@@ -114,11 +117,10 @@ pub(crate) struct Resource {
 }
 
 pub(super) fn read_all(lists: Node) -> Result<Vec<Resource>> {
-    let classes = [RegisterClass::Srv, RegisterClass::Uav, RegisterClass::ConstantBuffer, RegisterClass::Sampler];
-    let count = lists.iter().take(4).map(|list| list.iter().len()).sum();
+    let count = lists.iter().take(CLASSES.len()).map(|list| list.iter().len()).sum();
     ensure!(count <= MAX_RESOURCES, Limit, "more than {MAX_RESOURCES} resources are declared");
     let mut resources = Vec::with_capacity(count);
-    for (list, class) in lists.iter().zip(classes) {
+    for (list, class) in lists.iter().zip(CLASSES) {
         for node in list.iter() {
             resources.push(read(node, class)?);
         }

@@ -2,13 +2,13 @@
 
 use super::Version;
 use crate::error::{Result, ensure, error};
-use crate::format::Span;
+use crate::format::{Budget, Span, type_name};
 
 const HEADER_SIZE: u32 = 28;
 const ROWS_PER_SET: u32 = 1024;
 const MAX_DEPTH: usize = 32;
 /// Entries may share types and names, so a small table can unfold into a huge one.
-const MAX_UNFOLDED_BYTES: usize = 4 << 20;
+const EXPANSION: Budget = Budget::new("the constant table unfolds to", 4 << 20, "bytes");
 
 /// `D3DXSHADER_CONSTANTTABLE`
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,7 +80,7 @@ pub(crate) struct Type {
 
 impl Type {
     #[rustfmt::skip]
-    pub(crate) const BASE_NAMES: [&str; 15] = [
+    const BASE_NAMES: [&str; 15] = [
         "void", "bool", "int", "float", "string", "texture", "texture1D", "texture2D", "texture3D", "textureCUBE",
         "sampler", "sampler1D", "sampler2D", "sampler3D", "samplerCUBE",
     ];
@@ -88,20 +88,14 @@ impl Type {
     /// As HLSL writes it, without the array size.
     pub(crate) fn name(&self) -> String {
         let base = Self::BASE_NAMES.get(usize::from(self.base)).unwrap_or(&"object");
-        match self.class {
-            1 => format!("{base}{}", self.columns),
-            2 => format!("row_major {base}{}x{}", self.rows, self.columns),
-            3 => format!("{base}{}x{}", self.rows, self.columns),
-            5 => "struct".into(),
-            _ => (*base).into(),
-        }
+        if self.class == 5 { "struct".into() } else { type_name(base, self.class, self.rows, self.columns) }
     }
 }
 
 impl ConstantTable {
     pub(super) fn parse(data: Span) -> Result<Self> {
         let [_, creator, _, count, first, flags, target] = data.words(0, "the constant table")?;
-        let mut reader = Reader { data, budget: MAX_UNFOLDED_BYTES };
+        let mut reader = Reader { data, budget: EXPANSION };
         let constants = (0..count as usize).map(|i| reader.constant(first as usize + i * 20)).collect::<Result<_>>()?;
         Ok(Self { creator: reader.name(creator)?, target: reader.name(target)?, flags, constants })
     }
@@ -136,19 +130,13 @@ fn halves(word: u32) -> (u16, u16) {
 
 struct Reader<'a> {
     data: Span<'a>,
-    budget: usize,
+    budget: Budget,
 }
 
 impl Reader<'_> {
-    fn spend(&mut self, bytes: usize) -> Result<()> {
-        ensure!(bytes <= self.budget, Limit, "the constant table unfolds to more than {MAX_UNFOLDED_BYTES} bytes");
-        self.budget -= bytes;
-        Ok(())
-    }
-
     fn name(&mut self, at: u32) -> Result<String> {
         let name = self.data.string(at as usize, "a name in the constant table")?;
-        self.spend(name.len() + size_of::<Constant>())?;
+        self.budget.spend(name.len() + size_of::<Constant>())?;
         Ok(name.into_owned())
     }
 
@@ -159,7 +147,7 @@ impl Reader<'_> {
             .get(usize::from(set))
             .ok_or_else(|| error!(Invalid, "unknown register set {set}").at(self.data.offset + at))?;
         let len = if default == 0 { 0 } else { usize::from(count) * if set == RegisterSet::Bool { 4 } else { 16 } };
-        self.spend(len)?;
+        self.budget.spend(len)?;
         let words = self.data.slice(default as usize, len, "a default value")?.bytes.as_chunks().0;
         let default = words.iter().copied().map(u32::from_le_bytes).collect();
         Ok(Constant {

@@ -71,7 +71,7 @@ impl<'a> Translator<'a> {
         self.callees[index] = Callee::Defined(body.clone(), Some(function.clone()));
         self.call_depth += 1;
         ensure!(self.call_depth <= MAX_CALL_DEPTH, Limit, "calls are nested more than {MAX_CALL_DEPTH} deep");
-        self.spend(body.values.len() + module.operand_count(&body) + function.steps.len())?;
+        self.work.spend(body.values.len() + module.operand_count(&body) + function.steps.len())?;
 
         let parameters = body.values.clone().take_while(|&id| matches!(module[id].kind, ValueKind::Argument));
         parameters.zip(arguments).for_each(|(id, &argument)| self.items[id as usize] = argument);

@@ -4,7 +4,7 @@ use super::Translator;
 use super::operation::Call;
 use super::values::{Item, Kind};
 use crate::error::{Result, bail, ensure, error};
-use crate::format::bitcode::{Inst, Module, Type, TypeId, ValueId, ValueKind};
+use crate::format::bitcode::{Inst, Module, Type, ValueId, ValueKind};
 use crate::format::dxil::opcode::Opcode;
 use crate::format::dxil::{self, Shader, Shape};
 use crate::ir::{Op, Resource, ResourceId, ResourceKind, Value};
@@ -101,7 +101,7 @@ impl Translator<'_> {
     }
 
     fn find_resource(&mut self, is_it: impl Fn(&dxil::Resource) -> bool) -> Result<Option<usize>> {
-        self.spend(self.shader.resources.len() / 16)?;
+        self.work.spend(self.shader.resources.len() / 16)?;
         Ok(self.shader.resources.iter().position(is_it))
     }
 
@@ -138,7 +138,7 @@ impl Translator<'_> {
     }
 
     fn heap_view(&mut self, shape: Shape) -> Result<ResourceId> {
-        self.spend(self.resources.heap_views.len() / 16)?;
+        self.work.spend(self.resources.heap_views.len() / 16)?;
         if let Some(&(_, id)) = self.resources.heap_views.iter().find(|view| view.0 == shape) {
             return Ok(id);
         }
@@ -171,7 +171,7 @@ impl Translator<'_> {
         for &index in operands.iter().skip(2) {
             ty = module.member_type(ty, 0)?;
             let index = self.index(index)?;
-            let offset = self.b.op_imm(Op::IMul, index, array_length(module, ty).into());
+            let offset = self.b.op_imm(Op::IMul, index, module.strip_arrays(ty).1.unwrap_or(1).into());
             at = self.b.op(Op::IAdd, [at, offset]);
         }
         if let ValueKind::Inst(place) = module[inst.result].kind {
@@ -215,28 +215,15 @@ impl Translator<'_> {
 }
 
 fn register_class(number: u64) -> Result<RegisterClass> {
-    Ok(match number {
-        0 => RegisterClass::Srv,
-        1 => RegisterClass::Uav,
-        2 => RegisterClass::ConstantBuffer,
-        3 => RegisterClass::Sampler,
-        _ => bail!(Invalid, "resource class {number} does not exist"),
-    })
-}
-
-/// All the dimensions of an array multiplied; 1 for another type.
-fn array_length(module: &Module, mut ty: TypeId) -> u32 {
-    let mut length = 1u32;
-    while let Type::Array { element, len } = module[ty] {
-        (ty, length) = (element, length.saturating_mul(len));
-    }
-    length
+    let class = usize::try_from(number).ok().and_then(|number| dxil::CLASSES.get(number).copied());
+    class.ok_or_else(|| error!(Invalid, "resource class {number} does not exist"))
 }
 
 fn is_nvapi(module: &Module, resource: &dxil::Resource) -> bool {
     let pointee =
         resource.variable.filter(|_| resource.shape.has_counter).and_then(|id| module.pointer_to(module[id].ty));
-    matches!(pointee.map(|(ty, _)| module[ty]), Some(Type::Struct { name: Some(name), .. }) if module.string(name).contains(NVAPI_TYPE))
+    let Some(Type::Struct { name: Some(name), .. }) = pointee.map(|(ty, _)| module[ty]) else { return false };
+    module.string(name).contains(NVAPI_TYPE)
 }
 
 fn resource(register: Register, shape: Shape) -> Result<Resource> {

@@ -88,7 +88,7 @@ impl Translator<'_> {
         if self.stage != Stage::Amplification {
             return Ok(false);
         }
-        self.spend(self.module.insts.len())?;
+        self.work.spend(self.module.insts.len())?;
         Ok(self.calls_to(Opcode::DispatchMesh).any(|arguments| arguments.get(3) == Some(&global)))
     }
 
@@ -135,7 +135,7 @@ impl Translator<'_> {
         let module = self.module;
         let end = bits.len() + self.size_of(ty, words) as usize;
         ensure!(end <= MAX_CONSTANT, Limit, "a constant has more than {MAX_CONSTANT} scalars");
-        self.spend(1 + end - bits.len())?;
+        self.work.spend(1 + end - bits.len())?;
         let mut push = |translator: &Self, ty: TypeId, scalar: u64| -> Result<()> {
             let (widened, mask) = (translator.widen_bits(ty, scalar), translator.scalar(ty)?.mask());
             match words && mask == u64::MAX {
@@ -184,7 +184,7 @@ impl Translator<'_> {
                 LlvmType::Struct { members, .. } if level > 0 => {
                     let member = self.immediate(index)?;
                     ty = module.member_type(ty, member.into())?;
-                    self.spend(member as usize)?;
+                    self.work.spend(member as usize)?;
                     let before = module.types_in(members).take(member as usize);
                     self.b.u32(before.fold(0, |sum, ty| self.size_of(ty, pointer.words).saturating_add(sum)))
                 }
@@ -302,7 +302,7 @@ impl Translator<'_> {
             self.b.exit_if(done, label);
             self.b.end();
         }
-        self.spend(count.min(MAX_UNROLLED_COPY) as usize)
+        self.work.spend(count.min(MAX_UNROLLED_COPY) as usize)
     }
 
     fn copy_element(&mut self, from: Address, to: Address, index: Value) {

@@ -22,14 +22,14 @@ mod wave;
 use std::rc::Rc;
 
 use crate::error::{Result, ensure};
-use crate::format::Span;
 use crate::format::bitcode::{Body, Module};
 use crate::format::dxil::Shader;
+use crate::format::{Budget, Span};
 use crate::ir::Builder;
 use crate::{ShaderModel, Stage};
 
-/// The most steps that a translation may take. It bounds inlining, and searches through what the input declares.
-const MAX_WORK: usize = 1 << 24;
+/// Bounds inlining, and searches through what the input declares.
+const WORK: Budget = Budget::new("the shader takes", 1 << 24, "steps to translate");
 
 /// Builds the IR of `bitcode` in `b`, which has been reset.
 pub(crate) fn translate(bitcode: Span, b: &mut Builder) -> Result<()> {
@@ -57,7 +57,7 @@ pub(crate) fn translate(bitcode: Span, b: &mut Builder) -> Result<()> {
         shared_as_integers: None,
         excludes_helpers: false,
         call_depth: 0,
-        work: 0,
+        work: WORK,
     };
     shader
         .entry_points
@@ -114,13 +114,5 @@ struct Translator<'a> {
     /// Whether wave operations must leave helper lanes out.
     excludes_helpers: bool,
     call_depth: u32,
-    work: usize,
-}
-
-impl Translator<'_> {
-    fn spend(&mut self, steps: usize) -> Result<()> {
-        self.work = self.work.saturating_add(steps);
-        ensure!(self.work <= MAX_WORK, Limit, "the shader takes more than {MAX_WORK} steps to translate");
-        Ok(())
-    }
+    work: Budget,
 }

@@ -65,7 +65,7 @@ impl Translator<'_> {
         for (signature, elements) in
             [(Signature::Input, &entry.inputs), (Signature::Output, &entry.outputs), (Signature::Patch, &entry.patch)]
         {
-            self.spend(elements.len() * elements.len() / 16)?;
+            self.work.spend(elements.len() * elements.len() / 16)?;
             self.ports.elements[signature as usize].reserve(elements.len());
             for element in elements {
                 ensure!(element.stream < 4, Invalid, "stream {} does not exist", element.stream);
@@ -89,6 +89,7 @@ impl Translator<'_> {
                 }
                 let rows = self.declare_rows(element, port);
                 self.ports.elements[signature as usize].push(rows);
+                self.b.check()?;
             }
         }
         Ok(())
@@ -103,7 +104,7 @@ impl Translator<'_> {
         if self.stage != Stage::Pixel || !module.functions.iter().any(is_it) {
             return Ok(0);
         }
-        self.spend(module.insts.len())?;
+        self.work.spend(module.insts.len())?;
         let elements = self
             .calls_to(Opcode::AttributeAtVertex)
             .filter_map(|arguments| inputs.get(module.scalar(*arguments.first()?)? as usize));

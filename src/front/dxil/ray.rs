@@ -148,7 +148,7 @@ impl Translator<'_> {
         let [_, scene, flags, mask] = call.args()?;
         let (scene, flags, mask) = (self.access(scene)?.handle, self.int(flags)?, self.int(mask)?);
         let all_fixed: Vec<_> = self.rays.query_flags.iter().map(|&flags| self.b.u32(flags)).collect();
-        self.spend(all_fixed.len())?;
+        self.work.spend(all_fixed.len())?;
         let fixed = self.b.choose(query, &all_fixed);
         let flags = self.b.op(Op::Or, [flags, fixed]);
         let [origin, t_min, direction, t_max] = self.ray(call, 4)?;

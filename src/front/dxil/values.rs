@@ -194,7 +194,7 @@ impl Translator<'_> {
             (ValueKind::Expression(index), _) => {
                 let inst = &module.insts[index as usize];
                 ensure!(depth < MAX_CONSTANT_DEPTH, Limit, "a constant is nested more than {MAX_CONSTANT_DEPTH} deep");
-                self.spend(module.operands(inst).len())?;
+                self.work.spend(module.operands(inst).len())?;
                 for &operand in module.operands(inst) {
                     if self.items[operand as usize].kind == Kind::Undefined {
                         self.constant(operand, depth + 1)?;
