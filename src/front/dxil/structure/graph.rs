@@ -3,7 +3,6 @@
 use crate::error::{Result, ensure};
 
 pub(super) const NONE: u32 = u32::MAX;
-const MAX_LOOP_DEPTH: u32 = 128;
 
 /// What the structurizer must know about a basic block.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,8 +89,8 @@ pub(super) struct Node {
     jump: u32,
     pub forward_edges: u32,
     pub is_header: bool,
-    /// The header of the innermost loop around it, not counting a loop that it heads.
-    pub outer_loop: u32,
+    /// The header of the outermost loop that is left on the way here from the dominator.
+    pub loop_left: Option<u32>,
 }
 
 pub(super) struct Analysis {
@@ -116,14 +115,14 @@ impl Analysis {
             jump: 0,
             forward_edges: 0,
             is_header: false,
-            outer_loop: NONE,
+            loop_left: None,
         };
         let mut analysis = Self { order: graph.order(), nodes: vec![blank; graph.blocks.len()] };
         for (rank, &block) in (0..).zip(&analysis.order) {
             analysis.nodes[block as usize].rank = rank;
         }
         if analysis.find_dominators(graph)? {
-            analysis.find_loops(graph)?;
+            analysis.find_loops(graph);
         }
         Ok(analysis)
     }
@@ -173,7 +172,7 @@ impl Analysis {
     }
 
     /// Walks back from each header's back edges, inner loops first, stepping over the loops already found.
-    fn find_loops(&mut self, graph: &Graph) -> Result<()> {
+    fn find_loops(&mut self, graph: &Graph) {
         let mut edges: Vec<(u32, u32)> =
             self.order.iter().flat_map(|&from| graph.successors(from).iter().map(move |&to| (to, from))).collect();
         edges.sort_unstable();
@@ -182,39 +181,50 @@ impl Analysis {
             edges[first..].iter().take_while(move |edge| edge.0 == block).map(|edge| edge.1)
         };
 
-        let mut work = Vec::new();
-        for &header in self.order.iter().rev() {
-            let nodes = &mut self.nodes;
-            if nodes[header as usize].is_header {
-                work.extend(
-                    predecessors(header).filter(|&from| nodes[from as usize].rank >= nodes[header as usize].rank),
-                );
+        let mut loops = Loops((0..self.nodes.len() as u32).collect());
+        let mut placed = vec![false; self.nodes.len()];
+        let (mut work, mut members) = (Vec::new(), Vec::new());
+        for rank in (0..self.order.len()).rev() {
+            let header = self.order[rank];
+            if !self[header].is_header {
+                continue;
             }
-            while let Some(mut block) = work.pop() {
-                let mut depth = 0;
-                while nodes[block as usize].outer_loop != NONE {
-                    block = nodes[block as usize].outer_loop;
-                    depth += 1;
-                }
-                ensure!(depth < MAX_LOOP_DEPTH, Limit, "loops are nested more than {MAX_LOOP_DEPTH} deep");
-                if block != header {
-                    nodes[block as usize].outer_loop = header;
+            work.extend(predecessors(header).filter(|&from| self[from].rank as usize >= rank));
+            while let Some(block) = work.pop() {
+                let block = loops.outermost(block);
+                if block != header && !std::mem::replace(&mut placed[block as usize], true) {
+                    members.push(block);
                     work.extend(predecessors(block));
                 }
             }
+            members.iter().for_each(|&block| self.note_loop_left(block, header, &mut loops));
+            members.drain(..).for_each(|block| loops.0[block as usize] = header);
         }
-        Ok(())
+        for rank in 1..self.order.len() {
+            if !placed[self.order[rank] as usize] {
+                self.note_loop_left(self.order[rank], NONE, &mut loops);
+            }
+        }
     }
 
-    /// The header of the outermost loop that is left on the way from `block`'s dominator to `block`.
-    pub(super) fn loop_left(&self, block: u32) -> Option<u32> {
-        let Node { dominator, outer_loop, .. } = self[block];
-        let mut left = None;
-        let mut header = if self[dominator].is_header { dominator } else { self[dominator].outer_loop };
-        while header != outer_loop {
-            left = Some(header);
-            header = self[header].outer_loop;
+    /// `block` lies directly in the loop `around`, and `loops` has all the loops inside that one.
+    fn note_loop_left(&mut self, block: u32, around: u32, loops: &mut Loops) {
+        let header = loops.outermost(self[block].dominator);
+        self.nodes[block as usize].loop_left = (header != around && self[header].is_header).then_some(header);
+    }
+}
+
+/// The loops found so far, as disjoint sets: each block points at the header of a loop around it, or at itself.
+struct Loops(Vec<u32>);
+
+impl Loops {
+    /// The header of the outermost loop around `block`, or else `block`.
+    fn outermost(&mut self, mut block: u32) -> u32 {
+        while self.0[block as usize] != block {
+            let further = self.0[self.0[block as usize] as usize];
+            self.0[block as usize] = further;
+            block = further;
         }
-        left
+        block
     }
 }

@@ -18,6 +18,9 @@
 //!   `else` stay plain.
 //! - The innermost loop or switch that ends at the target serves as the label, so most exits are a plain `break`.
 //!
+//! Two more keep code shallow that was flat in the source. In a [long chain](MAX_CHAIN) of early returns each further
+//! one becomes an exit, and only [a few](MAX_LOOP_FOLLOWERS) ways out of a loop follow it.
+//!
 //! The weak spot is that a graph cannot say whether a wave operation stood before a `break` or after the loop. DXC
 //! says "before" with a back edge that is never taken (`dx.break`), so the graph must be built with that edge in it.
 
@@ -32,6 +35,10 @@ use crate::error::Result;
 
 /// The most instructions on a way out of a loop that is kept inside the loop.
 const SHORT_EXIT: u32 = 48;
+/// Each follower is a region around the loop. Past this many, ways out stay inside unless paths meet at them.
+const MAX_LOOP_FOLLOWERS: u32 = 8;
+/// How many `if`s that all end at one place may nest.
+const MAX_CHAIN: u32 = 32;
 
 /// One step of the structured program. Numbers are basic blocks; a label is the index of the step that opens a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,17 +100,35 @@ struct Place {
     /// Whether it is on some block's list, and so is reached by leaving a region.
     follows: bool,
     /// Whether it starts a way out of a loop that is kept inside.
-    short_exit: bool,
+    stays_in_loop: bool,
+    /// How many blocks it dominates.
+    size: u32,
     after_branch: u32,
     after_loop: u32,
+    loop_followers: u32,
     /// The next on the list that this block is on.
     previous: u32,
     /// The innermost open region whose end leads here.
     exit_label: u32,
     loop_label: u32,
+    /// How many open `if`s end here. The entry block counts those that end nowhere.
+    chain: u32,
 }
 
 fn place_blocks(graph: &Graph, analysis: &Analysis) -> Vec<Place> {
+    let blank = Place {
+        follows: false,
+        stays_in_loop: false,
+        size: 1,
+        after_branch: NONE,
+        after_loop: NONE,
+        loop_followers: 0,
+        previous: NONE,
+        exit_label: NONE,
+        loop_label: NONE,
+        chain: 0,
+    };
+    let mut places = vec![blank; graph.blocks.len()];
     // What it would cost to keep each block, with all that it dominates, inside a loop.
     let mut costs: Vec<u32> =
         graph.blocks.iter().map(|b| if b.convergent { u32::MAX } else { b.size.max(1) }).collect();
@@ -112,35 +137,29 @@ fn place_blocks(graph: &Graph, analysis: &Analysis) -> Vec<Place> {
     for &block in analysis.order[1..].iter().rev() {
         let (node, cost) = (analysis[block], costs[block as usize]);
         costs[node.dominator as usize] = costs[node.dominator as usize].saturating_add(cost);
-        if let Some(header) = analysis.loop_left(block) {
+        places[node.dominator as usize].size += places[block as usize].size;
+        if let Some(header) = node.loop_left {
             let cost = if node.forward_edges > 1 { u32::MAX } else { cost };
             main_exits[header as usize] = main_exits[header as usize].max((cost, block));
         }
     }
 
-    let blank = Place {
-        follows: false,
-        short_exit: false,
-        after_branch: NONE,
-        after_loop: NONE,
-        previous: NONE,
-        exit_label: NONE,
-        loop_label: NONE,
-    };
-    let mut places = vec![blank; costs.len()];
     for &block in &analysis.order[1..] {
-        let is_merge = analysis[block].forward_edges > 1;
-        let list = match analysis.loop_left(block) {
-            Some(header)
-                if is_merge || costs[block as usize] > SHORT_EXIT || main_exits[header as usize].1 == block =>
-            {
-                &mut places[header as usize].after_loop
+        let node = analysis[block];
+        let is_merge = node.forward_edges > 1;
+        let list = match node.loop_left {
+            Some(header) => {
+                let Place { after_loop, loop_followers, .. } = &mut places[header as usize];
+                let is_dear = costs[block as usize] > SHORT_EXIT && *loop_followers < MAX_LOOP_FOLLOWERS;
+                if !(is_merge || is_dear || main_exits[header as usize].1 == block) {
+                    places[block as usize].stays_in_loop = true;
+                    continue;
+                }
+                *loop_followers += 1;
+                after_loop
             }
-            None if is_merge => &mut places[analysis[block].dominator as usize].after_branch,
-            left => {
-                places[block as usize].short_exit = left.is_some();
-                continue;
-            }
+            None if is_merge => &mut places[node.dominator as usize].after_branch,
+            None => continue,
         };
         let previous = std::mem::replace(list, block);
         let place = &mut places[block as usize];
@@ -162,6 +181,10 @@ enum Task {
         next: u32,
     },
     Step(Step),
+    /// Closes an `if` whose arms both go on to `next`.
+    EndIf {
+        next: u32,
+    },
     /// Closes the region before a follower, if anything exits it.
     EndBlock {
         label: u32,
@@ -197,6 +220,10 @@ impl Writer<'_> {
             }
             Task::Jump { from, to, next } => self.jump(from, to, next),
             Task::Step(step) => self.steps.push(step),
+            Task::EndIf { next } => {
+                self.steps.push(Step::End);
+                *self.chain(next) -= 1;
+            }
             Task::EndBlock { label } => {
                 if self.steps[label as usize] == Step::Block {
                     self.steps.push(Step::End);
@@ -238,16 +265,16 @@ impl Writer<'_> {
             [] => {}
             [to] => self.tasks.push(jump(to)),
             [yes, no] if !self.graph.blocks[block as usize].switch => {
-                let (leaves_yes, leaves_no) = (self.leaves(block, yes, next), self.leaves(block, no, next));
-                let when = leaves_yes >= leaves_no;
-                self.steps.push(Step::If { block, when });
-                if leaves_yes == 0 && leaves_no == 0 {
-                    self.tasks.extend([Task::Step(Step::End), jump(no), Task::Step(Step::Else), jump(yes)]);
-                } else {
+                if let Some(when) = self.leaving_arm(block, [yes, no], next) {
                     // An arm that does not come back needs no `else`, which keeps the nesting shallow.
                     let (inside, after) = if when { (yes, no) } else { (no, yes) };
                     let leave = Task::Jump { from: block, to: inside, next: NONE };
+                    self.steps.push(Step::If { block, when });
                     self.tasks.extend([jump(after), Task::Step(Step::End), leave]);
+                } else {
+                    *self.chain(next) += 1;
+                    self.steps.push(Step::If { block, when: true });
+                    self.tasks.extend([Task::EndIf { next }, jump(no), Task::Step(Step::Else), jump(yes)]);
                 }
             }
             ref targets => {
@@ -259,12 +286,27 @@ impl Writer<'_> {
         }
     }
 
+    fn chain(&mut self, next: u32) -> &mut u32 {
+        &mut self.places[if next == NONE { 0 } else { next as usize }].chain
+    }
+
+    /// The value of the condition for the arm that is to end in a jump, unless both go on to `next`.
+    fn leaving_arm(&mut self, block: u32, arms: [u32; 2], next: u32) -> Option<bool> {
+        let [yes, no] = arms.map(|to| self.leaves(block, to, next));
+        if yes != 0 || no != 0 {
+            return Some(yes >= no);
+        }
+        // With the smaller arm inside, the depth grows only by the logarithm of the size.
+        let [yes, no] = arms.map(|to| if to == next { 0 } else { self.places[to as usize].size });
+        (*self.chain(next) >= MAX_CHAIN).then_some(yes <= no)
+    }
+
     /// 0 if the edge may come to `next`; otherwise, the higher, the better it suits the inside of an `if`.
     fn leaves(&self, from: u32, to: u32, next: u32) -> u8 {
         let place = &self.places[to as usize];
         if self.is_back_edge(from, to) {
             1
-        } else if place.follows && to != next || place.short_exit {
+        } else if place.follows && to != next || place.stays_in_loop {
             2
         } else {
             0

@@ -1,6 +1,6 @@
 //! Runs random graphs before and after structurizing, and compares the paths.
 
-use super::{Block, Graph, Step, structurize};
+use super::{Block, Graph, MAX_CHAIN, Step, structurize};
 use crate::ErrorKind;
 
 const PATH_LENGTH: usize = 200;
@@ -42,8 +42,7 @@ fn random_graph(random: &mut fastrand::Rng) -> Graph {
     graph
 }
 
-fn walk(graph: &Graph, random: &mut fastrand::Rng) -> Vec<u32> {
-    let mut path = vec![0];
+fn walk(graph: &Graph, mut path: Vec<u32>, random: &mut fastrand::Rng) -> Vec<u32> {
     while let (Some(&next), true) = (random.choice(graph.successors(path[path.len() - 1])), path.len() < PATH_LENGTH) {
         path.push(next);
     }
@@ -108,17 +107,34 @@ fn replay(graph: &Graph, steps: &[Step], path: &[u32]) {
     }
 }
 
+/// `inner` at the end of a chain of early ways out, which all meet where its returns do. Also gives the path to it.
+fn behind_a_chain(inner: &Graph) -> (Graph, Vec<u32>) {
+    let (start, mut graph) = (2 * MAX_CHAIN, Graph::default());
+    let end = start + inner.blocks.len() as u32;
+    for link in (0..start).step_by(2) {
+        graph.push(Block::default(), &[link + 1, link + 2]);
+        graph.push(Block::default(), &[end]);
+    }
+    for (number, &block) in (0..).zip(&inner.blocks) {
+        let targets = Vec::from_iter(inner.successors(number).iter().map(|target| start + target));
+        graph.push(block, if targets.is_empty() { std::slice::from_ref(&end) } else { &targets });
+    }
+    graph.push(Block::default(), &[]);
+    (graph, (0..=start).step_by(2).collect())
+}
+
 #[test]
 fn random_reducible_graphs_keep_their_paths() {
     for seed in 0..3000 {
         let mut random = fastrand::Rng::with_seed(seed);
         let graph = random_graph(&mut random);
+        let (graph, start) = if seed % 8 == 0 { behind_a_chain(&graph) } else { (graph, vec![0]) };
         let steps = structurize(&graph).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         for block in 0..graph.blocks.len() as u32 {
             assert!(steps.iter().filter(|&&step| step == Step::Code(block)).count() <= 1, "seed {seed} copies a block");
         }
         for _ in 0..6 {
-            replay(&graph, &steps, &walk(&graph, &mut random));
+            replay(&graph, &steps, &walk(&graph, start.clone(), &mut random));
         }
     }
 }
@@ -167,4 +183,17 @@ fn a_long_ladder_needs_no_stack() {
     let small_stack = std::thread::Builder::new().stack_size(64 << 10);
     let steps = small_stack.spawn(move || structurize(&graph)).unwrap().join().unwrap().unwrap();
     assert_eq!(steps.last(), Some(&Step::Code(count)));
+}
+
+/// Each return leaves all the loops, so walking out of them one by one would take billions of steps.
+#[test]
+fn many_ways_out_of_deep_loops_take_linear_time() {
+    let (count, mut graph) = (60_000, Graph::default());
+    let (returns, latches) = (count + 1, 2 * count + 1);
+    (0..count).for_each(|header| graph.push(Block::default(), &[header + 1]));
+    graph.push(Block { switch: true, ..Block::default() }, &Vec::from_iter(returns..=latches));
+    (0..count).for_each(|_| graph.push(Block::default(), &[]));
+    (0..count).for_each(|level| graph.push(Block::default(), &[count - 1 - level, latches + level + 1]));
+    graph.push(Block::default(), &[]);
+    assert_eq!(structurize(&graph).unwrap().iter().filter(|&&step| step == Step::Loop).count(), count as usize);
 }
