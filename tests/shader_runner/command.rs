@@ -25,13 +25,13 @@ impl Session<'_> {
         let check = Check::new(line, self.required.model, beyond_vkd3d);
         if words.eat("dispatch") {
             let groups = words.array(Words::uint)?;
-            self.execute(check, beyond_vkd3d, &[Stage::COMPUTE], |session| session.dispatch(groups));
+            self.execute(check, &[Stage::COMPUTE], |session| session.dispatch(groups));
         } else if words.eat("draw") {
             let (geometry, stages) = self.prepare_draw(words)?;
-            self.execute(check, beyond_vkd3d, &stages, |session| session.draw(geometry, &stages));
+            self.execute(check, &stages, |session| session.draw(geometry, &stages));
         } else if words.eat("refused") {
             let stage = Stage::read(&mut words)?;
-            self.execute(check, beyond_vkd3d, &[stage], |session| session.expect_refusal(stage, words.rest()));
+            self.execute(check, &[stage], |session| session.expect_refusal(stage, words.rest()));
         } else if words.eat("probe") {
             let probe = Probe::read(words)?;
             if let LastRun::Made { result, beyond_vkd3d: run_beyond } = self.last_run.clone() {
@@ -54,13 +54,7 @@ impl Session<'_> {
     }
 
     /// Makes a check that uses the shaders of `stages`, unless they belong to another pass.
-    fn execute(
-        &mut self,
-        check: Check,
-        beyond_vkd3d: bool,
-        stages: &[Stage],
-        body: impl FnOnce(&mut Self) -> Result<(), Failure>,
-    ) {
+    fn execute(&mut self, check: Check, stages: &[Stage], body: impl FnOnce(&mut Self) -> Result<(), Failure>) {
         let (mut has_hlsl, mut fits) = (false, true);
         for (stage, source) in self.shaders.iter().filter(|shader| stages.contains(shader.0)) {
             has_hlsl |= matches!(source, Source::Hlsl(_));
@@ -71,7 +65,7 @@ impl Session<'_> {
         }
         self.readback = None;
         self.last_run = if fits && (has_hlsl || self.run.compiler == Compiler::Recorded) {
-            LastRun::Made { result: self.check(check, body), beyond_vkd3d }
+            LastRun::Made { beyond_vkd3d: check.beyond_vkd3d, result: self.check(check, body) }
         } else {
             LastRun::Absent
         };

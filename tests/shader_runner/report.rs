@@ -23,7 +23,7 @@ pub struct Check {
     line: usize,
     model: Model,
     /// The suite says that vkd3d does not pass it.
-    beyond_vkd3d: bool,
+    pub beyond_vkd3d: bool,
     outcome: Outcome,
     /// Empty when an earlier check has told the cause.
     cause: String,
