@@ -2,7 +2,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod large;
 mod rays;
+mod writer;
 
 use dxlate::{ErrorKind, Options, translate};
 

@@ -12,10 +12,27 @@ use crate::format::dxil::opcode::Opcode;
 pub(super) struct Uses {
     /// The step at which the region that defines the value has ended; 0 if it never does.
     visible_until: u32,
-    /// Whether it is used after that, and so must be kept in variables.
-    pub escapes: bool,
+    /// The last step after that which uses it, or 0.
+    last_distant_use: u32,
     /// For an aggregate, a bit for each member that is read.
     pub members: u8,
+}
+
+impl Uses {
+    /// Whether the value is used outside its region, and so must be kept in variables.
+    #[inline]
+    pub(super) fn escapes(self) -> bool {
+        self.last_distant_use != 0
+    }
+}
+
+/// What is kept in variables.
+#[derive(Clone, Copy)]
+pub(super) enum Kept {
+    /// A value that escapes its region.
+    Value(ValueId),
+    /// The phis of a block.
+    Phis(u32),
 }
 
 /// What a phi takes on one edge.
@@ -27,8 +44,13 @@ pub(super) struct Incoming {
     pub value: ValueId,
 }
 
+#[derive(Default)]
 pub(super) struct Function {
     pub steps: Vec<Step>,
+    /// Whether any step but the last ends the function.
+    pub returns_early: bool,
+    /// The last step that needs each set of variables, in order.
+    pub expiries: Vec<(u32, Kept)>,
     /// Sorted.
     incoming: Vec<Incoming>,
     /// The number of each block's first phi, and then the count of all.
@@ -37,8 +59,10 @@ pub(super) struct Function {
 
 impl Function {
     pub(super) fn incoming(&self, edge: (u32, u32)) -> impl Iterator<Item = &Incoming> {
-        let first = self.incoming.partition_point(|incoming| incoming.edge < edge);
-        self.incoming[first..].iter().take_while(move |incoming| incoming.edge == edge)
+        let all = if self.phis(edge.1).is_empty() { &[] } else { &self.incoming[..] };
+        all[all.partition_point(|incoming| incoming.edge < edge)..]
+            .iter()
+            .take_while(move |incoming| incoming.edge == edge)
     }
 
     /// The numbers of the phis with which a block starts.
@@ -56,8 +80,7 @@ impl<'a> Translator<'a> {
         let module = self.module;
         let starts = module.list(body.blocks);
         let blocks = || starts.windows(2).map(|bounds| &module.insts[bounds[0] as usize..bounds[1] as usize]);
-        let mut function =
-            Function { steps: Vec::new(), incoming: Vec::new(), first_phis: Vec::with_capacity(starts.len()) };
+        let mut function = Function { first_phis: Vec::with_capacity(starts.len()), ..Function::default() };
         let mut graph = Graph::with_capacity(starts.len());
         let mut phi = 0;
         for (to, insts) in (0..).zip(blocks()) {
@@ -85,31 +108,61 @@ impl<'a> Translator<'a> {
 
         function.incoming.sort_unstable();
         function.steps = structurize(&graph)?;
-        let lifetimes = lifetimes(&function.steps, starts.len() - 1);
-        for &step in &function.steps {
-            let Step::Code(block) = step else { continue };
-            let (block, lifetime) = (block as usize, &lifetimes[block as usize]);
-            for inst in &module.insts[starts[block] as usize..starts[block + 1] as usize] {
-                // A phi uses its operands at the ends of other blocks.
-                if inst.op != Op::Phi {
-                    module.operands(inst).iter().for_each(|&operand| self.note_use(operand, lifetime.start));
-                }
-                if let Some(uses) = self.uses.get_mut(inst.result as usize) {
-                    uses.visible_until = lifetime.end;
-                }
-            }
-        }
-        for incoming in &function.incoming {
-            self.note_use(incoming.value, lifetimes[incoming.edge.0 as usize].start);
-            self.uses[incoming.value as usize].members = u8::MAX;
-        }
+        let returns =
+            |step: &Step| matches!(*step, Step::Code(block) if module.literals(self.branch(starts, block)).is_empty());
+        function.returns_early = function.steps[..function.steps.len() - 1].iter().any(returns);
+        function.expiries = self.find_expiries(&function, starts);
         Ok(function)
     }
 
-    #[inline]
-    fn note_use(&mut self, value: ValueId, step: u32) {
-        let uses = &mut self.uses[value as usize];
-        uses.escapes |= uses.visible_until.wrapping_sub(1) < step;
+    /// The instruction that ends a block.
+    pub(super) fn branch(&self, starts: &[u32], block: u32) -> &'a Inst {
+        &self.module.insts[starts[block as usize + 1] as usize - 1]
+    }
+
+    /// Finds the values that escape their regions, and how long those and the phis need their variables.
+    fn find_expiries(&mut self, function: &Function, starts: &[u32]) -> Vec<(u32, Kept)> {
+        let module = self.module;
+        let region_ends = region_ends(&function.steps, starts.len() - 1);
+        let (mut expiries, mut escaping) = (Vec::new(), Vec::new());
+        let mut note_use = |uses: &mut [Uses], value: ValueId, step: u32| {
+            let uses = &mut uses[value as usize];
+            if uses.visible_until.wrapping_sub(1) < step && std::mem::replace(&mut uses.last_distant_use, step) == 0 {
+                escaping.push(value);
+            }
+        };
+        for (at, &step) in (0..).zip(&function.steps) {
+            match step {
+                Step::Code(block) => {
+                    let (phis, end) = (function.phis(block).len(), region_ends[block as usize]);
+                    let insts = starts[block as usize] as usize..starts[block as usize + 1] as usize;
+                    for (index, inst) in module.insts[insts].iter().enumerate() {
+                        // A phi uses its operands on the edges.
+                        if index >= phis {
+                            module.operands(inst).iter().for_each(|&operand| note_use(&mut self.uses, operand, at));
+                        }
+                        if let Some(uses) = self.uses.get_mut(inst.result as usize) {
+                            uses.visible_until = end;
+                        }
+                    }
+                    if phis != 0 {
+                        let is_header = at > 0 && function.steps[at as usize - 1] == Step::Loop;
+                        expiries.push((if is_header { end } else { at }, Kept::Phis(block)));
+                    }
+                }
+                Step::Edge { from, to } => {
+                    function.incoming((from, to)).for_each(|incoming| note_use(&mut self.uses, incoming.value, at));
+                }
+                Step::If { block, .. } | Step::Switch(block) => {
+                    let condition = module.operands(self.branch(starts, block))[0];
+                    note_use(&mut self.uses, condition, at);
+                }
+                _ => {}
+            }
+        }
+        expiries.extend(escaping.iter().map(|&value| (self.uses[value as usize].last_distant_use, Kept::Value(value))));
+        expiries.sort_by_key(|expiry| expiry.0);
+        expiries
     }
 
     /// Notes which members of aggregates are read, and tells whether any instruction is convergent.
@@ -122,19 +175,24 @@ impl<'a> Translator<'a> {
                     self.uses[aggregate as usize].members |=
                         1 << module.literals(inst).first().map_or(0, |&index| index & 7);
                 }
-                (Op::Select, &[_, a, b]) => {
-                    (self.uses[a as usize].members, self.uses[b as usize].members) = (u8::MAX, u8::MAX)
-                }
-                (Op::Call, &[callee, ..]) => {
-                    convergent |= match self.opcode(inst) {
-                        Some(opcode) => is_convergent(opcode),
-                        None => matches!(self.callee(callee), Some((_, Callee::Defined(..)))),
-                    };
-                }
+                (Op::Select | Op::Phi | Op::Ret, operands) => self.pass_on(operands),
+                (Op::Call, operands @ &[callee, ..]) => match self.opcode(inst) {
+                    Some(opcode) => convergent |= is_convergent(opcode),
+                    None if matches!(self.callee(callee), Some((_, Callee::Defined(..)))) => {
+                        convergent = true;
+                        self.pass_on(operands);
+                    }
+                    None => {}
+                },
                 _ => {}
             }
         }
         convergent
+    }
+
+    /// Any member may be read of an aggregate that goes on under another name.
+    fn pass_on(&mut self, values: &[ValueId]) {
+        values.iter().for_each(|&value| self.uses[value as usize].members = u8::MAX);
     }
 
     #[inline]
@@ -162,14 +220,14 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// For each block, the steps from its code to the end of the region that holds it.
-fn lifetimes(steps: &[Step], blocks: usize) -> Vec<Range<u32>> {
-    let mut lifetimes = vec![0..0; blocks];
+/// For each block, the step that ends the region around its code, or 0 outside all regions.
+fn region_ends(steps: &[Step], blocks: usize) -> Vec<u32> {
+    let mut region_ends = vec![0; blocks];
     // Going backwards, the end of each open region.
     let mut ends = Vec::new();
     for (at, step) in (0..steps.len() as u32).zip(steps).rev() {
         match *step {
-            Step::Code(block) => lifetimes[block as usize] = at..ends.last().copied().unwrap_or(0),
+            Step::Code(block) => region_ends[block as usize] = ends.last().copied().unwrap_or(0),
             Step::End => ends.push(at),
             Step::Else | Step::Case { .. } => {
                 ends.pop();
@@ -179,7 +237,7 @@ fn lifetimes(steps: &[Step], blocks: usize) -> Vec<Range<u32>> {
             _ => {}
         }
     }
-    lifetimes
+    region_ends
 }
 
 fn is_convergent(opcode: Opcode) -> bool {

@@ -178,7 +178,7 @@ impl Translator<'_> {
     fn member(&mut self, inst: &Inst, aggregate: ValueId) -> Result<Value> {
         let &[index] = self.module.literals(inst) else { bail!(Unsupported, "a nested struct as an operand") };
         let (Item { kind, parts: [vector, last], .. }, to) = (self.item(aggregate)?, self.scalar(inst.ty)?);
-        let is_last = index + 1 == self.module.scalar_count(self.module[aggregate].ty);
+        let is_last = index.checked_add(1) == Some(self.module.scalar_count(self.module[aggregate].ty));
         match kind {
             Kind::Row => Ok(self.row_member(vector, index as usize, to)),
             Kind::Members if is_last && last.is_some() => Ok(self.resize(last, to, false)),
@@ -200,14 +200,7 @@ impl Translator<'_> {
 
     /// `vector[index]`, or zero out of range.
     pub(super) fn component_at(&mut self, vector: Value, index: Value) -> Value {
-        let width = self.b.ty(vector).width();
-        match self.b.module.constant(index) {
-            Some(index) if index < width as u64 => self.b.extract(vector, index as usize),
-            _ => {
-                let parts = [0, 1, 2, 3].map(|component| self.b.extract(vector, component));
-                self.b.choose(index, &parts[..width])
-            }
-        }
+        self.pick(index, self.b.ty(vector).width(), |this, component| this.b.extract(vector, component))
     }
 
     fn insert_element(&mut self, vector: ValueId, value: ValueId, index: ValueId) -> Result<Value> {

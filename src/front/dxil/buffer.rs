@@ -26,11 +26,7 @@ impl Translator<'_> {
         let bytes = u64::from(scalar.bits() / 8);
         let (row, within) = (self.b.op_imm(Op::UShr, place, 4), self.b.op_imm(Op::And, place, 15));
         let (row, index) = (self.b.load_constant(buffer, row), self.b.op_imm(Op::UShr, within, bytes.ilog2().into()));
-        if let Some(index) = self.b.module.constant(index) {
-            return Ok(self.row_member(row, index as usize, scalar).into());
-        }
-        let members: Vec<_> = (0..16 / bytes as usize).map(|index| self.row_member(row, index, scalar)).collect();
-        Ok(self.b.choose(index, &members).into())
+        Ok(self.pick(index, 16 / bytes as usize, |this, index| this.row_member(row, index, scalar)).into())
     }
 
     /// The `index`th `scalar` in the 128 bits of a row.

@@ -17,7 +17,7 @@ impl Translator<'_> {
         let includes_helpers = attribute("waveops-include-helper-lanes").is_some();
         self.stage = source.stage;
         self.excludes_helpers = source.stage == Stage::Pixel && !includes_helpers;
-        self.rays.attributes = None;
+        self.hit_attributes = None;
         self.b.begin_entry(Entry {
             name: exported_name(&module.string(source.name)).to_owned(),
             full_quads: source.stage == Stage::Pixel && includes_helpers,
@@ -111,8 +111,8 @@ impl Translator<'_> {
 
     /// A groupshared variable that is the payload already lives in the payload's storage. Any other is copied there.
     fn publish_payload(&mut self, pointer: ValueId) -> Result<()> {
-        let (source, ty) = (self.address(pointer)?, self.module.pointee(self.module[pointer].ty)?.0);
-        let storage = self.b.module.arrays[source.0.array.0 as usize].storage;
+        let (source, ty) = self.object(pointer)?;
+        let storage = self.array(source.0).storage;
         if storage == Storage::TaskPayload {
             return Ok(());
         }

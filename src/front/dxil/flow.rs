@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use super::analysis::Function;
+use super::analysis::{Function, Kept};
 use super::structure::Step;
-use super::values::{Item, Kind};
+use super::values::Item;
 use super::{Callee, Translator};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::bitcode::{Inst, Op, ValueId, ValueKind};
 use crate::format::dxil::exported_name;
-use crate::ir::{self, Label, Scalar, Type, Value};
+use crate::ir::{self, Label, Scalar, Type};
 
 /// Each level takes native stack. DXC inlines all but `[noinline]` functions, and HLSL has no recursion.
 const MAX_CALL_DEPTH: u32 = 12;
@@ -41,17 +41,32 @@ impl<'a> Translator<'a> {
     pub(super) fn inline(&mut self, index: usize, arguments: &[Item]) -> Result<Item> {
         let mut frame = self.enter(index, arguments)?;
         let function = frame.function.clone();
+        let mut expiries = function.expiries.iter().peekable();
         for (at, &step) in function.steps.iter().enumerate() {
             match step {
                 Step::Code(block) => self.block(&mut frame, block)?,
                 _ => self.step(&mut frame, at, step)?,
+            }
+            while let Some(&(_, kept)) = expiries.next_if(|expiry| expiry.0 as usize <= at) {
+                self.expire(&frame, kept);
             }
         }
         if frame.exit.is_some() {
             self.b.end();
         }
         self.call_depth -= 1;
-        Ok(self.take(frame.merges[function.phi_count()]))
+        Ok(self.take_for_good(frame.merges[function.phi_count()]))
+    }
+
+    fn expire(&mut self, frame: &Frame, kept: Kept) {
+        match kept {
+            Kept::Phis(block) => frame.merges[frame.function.phis(block)].iter().for_each(|&phi| self.release(phi)),
+            Kept::Value(id) => {
+                let item = self.items[id as usize];
+                self.forget(item);
+                self.release(item);
+            }
+        }
     }
 
     fn enter(&mut self, index: usize, arguments: &[Item]) -> Result<Frame<'a>> {
@@ -71,28 +86,19 @@ impl<'a> Translator<'a> {
         self.callees[index] = Callee::Defined(body.clone(), Some(function.clone()));
         self.call_depth += 1;
         ensure!(self.call_depth <= MAX_CALL_DEPTH, Limit, "calls are nested more than {MAX_CALL_DEPTH} deep");
-        self.work.spend(body.values.len() + module.operand_count(&body) + function.steps.len())?;
+        self.work.spend(body.values.len() + body.insts.len() + module.operand_count(&body) + function.steps.len())?;
 
         let parameters = body.values.clone().take_while(|&id| matches!(module[id].kind, ValueKind::Argument));
         parameters.zip(arguments).for_each(|(id, &argument)| self.items[id as usize] = argument);
 
-        let starts = module.list(body.blocks);
-        let returns =
-            |step: &Step| matches!(*step, Step::Code(block) if module.literals(self.branch(starts, block)).is_empty());
-        let returns_early = function.steps[..function.steps.len() - 1].iter().any(returns);
         Ok(Frame {
-            starts,
+            starts: module.list(body.blocks),
             labels: Vec::new(),
             merges: vec![Item::default(); function.phi_count() + 1],
             switches: Vec::new(),
-            exit: returns_early.then(|| self.b.begin_block()),
+            exit: function.returns_early.then(|| self.b.begin_block()),
             function,
         })
-    }
-
-    /// The instruction that ends a block.
-    fn branch(&self, starts: &[u32], block: u32) -> &'a Inst {
-        &self.module.insts[starts[block as usize + 1] as usize - 1]
     }
 
     #[inline(never)]
@@ -193,13 +199,6 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    /// Reads what `merge` carries, for the only time.
-    fn take(&mut self, merge: Item) -> Item {
-        let item = self.restore(merge);
-        self.variables_of(merge).for_each(|(var, _)| self.b.forget(var));
-        item
-    }
-
     fn block(&mut self, frame: &mut Frame, block: u32) -> Result<()> {
         let module = self.module;
         let (start, end) = (frame.starts[block as usize] as usize, frame.starts[block as usize + 1] as usize - 1);
@@ -240,16 +239,5 @@ impl<'a> Translator<'a> {
             }
             None => bail!(Unsupported, "a call through a pointer"),
         }
-    }
-
-    /// Runs `body` until it gives true. `body` may not carry anything from one round to the next.
-    pub(super) fn repeat_until(&mut self, body: impl FnOnce(&mut Self) -> (Value, Value)) -> Value {
-        let label = self.b.begin_loop([]);
-        let (done, result) = body(self);
-        let mut result = Item::new(Kind::Plain, result);
-        self.save(&mut result);
-        self.b.exit_if(done, label);
-        self.b.end();
-        self.take(result).parts[0]
     }
 }

@@ -6,7 +6,7 @@
 use super::Translator;
 use super::values::{Item, Kind};
 use crate::Stage;
-use crate::error::{Result, bail, ensure, error};
+use crate::error::{Result, bail, ensure};
 use crate::format::bitcode::{CastOp, Global, Inst, Op as Llvm, RmwOp, Type as LlvmType, TypeId, ValueId, ValueKind};
 use crate::format::dxil::opcode::Opcode;
 use crate::ir::{Array, ArrayId, Atomic, Bounds, Op, Scalar, Storage, Type, Value, barrier};
@@ -164,21 +164,25 @@ impl Translator<'_> {
         Ok(())
     }
 
-    pub(super) fn address(&mut self, id: ValueId) -> Result<Address> {
+    fn address(&mut self, id: ValueId) -> Result<Address> {
         match self.item(id)? {
             Item { kind: Kind::Pointer(pointer), parts, .. } => Ok((pointer, parts[0])),
             _ => bail!(Invalid, "an operand is not a pointer to memory"),
         }
     }
 
-    fn array(&self, pointer: Pointer) -> &Array {
+    /// Where a pointer points, and the type of what lies there.
+    pub(super) fn object(&mut self, pointer: ValueId) -> Result<(Address, TypeId)> {
+        Ok((self.address(pointer)?, self.module.pointee(self.module[pointer].ty)?.0))
+    }
+
+    pub(super) fn array(&self, pointer: Pointer) -> &Array {
         &self.b.module.arrays[pointer.array.0 as usize]
     }
 
     fn element_pointer(&mut self, base: ValueId, indices: &[ValueId], in_bounds: bool) -> Result<Item> {
         let module = self.module;
-        let (mut pointer, mut at) = self.address(base)?;
-        let mut ty = module.pointee(module[base].ty)?.0;
+        let ((mut pointer, mut at), mut ty) = self.object(base)?;
         for (level, &index) in indices.iter().enumerate() {
             let offset = match module[ty] {
                 LlvmType::Struct { members, .. } if level > 0 => {
@@ -347,9 +351,8 @@ impl Translator<'_> {
         let Array { storage, element, .. } = *self.array(pointer);
         ensure!(matches!(storage, Storage::Shared | Storage::TaskPayload), Invalid, "an atomic on private memory");
         let suits = |&operand: &Value| !operand.is_some() || self.b.ty(operand) == element;
-        if !matches!(element.scalar(), Scalar::I32 | Scalar::I64) || !operands.iter().all(suits) {
-            return Err(error!(Unsupported, "an atomic on groupshared memory of another type"));
-        }
+        let suits = matches!(element.scalar(), Scalar::I32 | Scalar::I64) && operands.iter().all(suits);
+        ensure!(suits, Unsupported, "an atomic on groupshared memory of another type");
         Ok(self.b.atomic_array(kind, pointer.array, at, operands, pointer.bounds))
     }
 }

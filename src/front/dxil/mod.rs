@@ -13,10 +13,13 @@ mod math;
 mod memory;
 mod operation;
 mod ports;
-mod ray;
+mod ray_pipeline;
+mod ray_query;
 mod structure;
+mod system_values;
 mod texture;
 mod values;
+mod variables;
 mod wave;
 
 use std::rc::Rc;
@@ -25,7 +28,7 @@ use crate::error::{Result, ensure};
 use crate::format::bitcode::{Body, Module};
 use crate::format::dxil::Shader;
 use crate::format::{Budget, Span};
-use crate::ir::Builder;
+use crate::ir::{ArrayId, Builder};
 use crate::{ShaderModel, Stage};
 
 /// Bounds inlining, and searches through what the input declares.
@@ -53,7 +56,9 @@ pub(crate) fn translate(bitcode: Span, b: &mut Builder) -> Result<()> {
         precise_kind: module.metadata_kind("dx.precise"),
         resources: handle::Resources::new(&shader),
         ports: Default::default(),
-        rays: Default::default(),
+        spare: Default::default(),
+        hit_attributes: None,
+        query_flags: Vec::new(),
         shared_as_integers: None,
         excludes_helpers: false,
         call_depth: 0,
@@ -108,7 +113,11 @@ struct Translator<'a> {
     precise_kind: Option<u32>,
     resources: handle::Resources,
     ports: ports::Ports,
-    rays: ray::Rays,
+    spare: variables::Spare,
+    /// The current entry point's, in pairs of words, since a triangle's are an `f32x2`.
+    hit_attributes: Option<ArrayId>,
+    /// For each ray query object, the flags that its type adds to every ray.
+    query_flags: Vec<u32>,
     /// Whether groupshared floats are kept as integers for the sake of atomics, once that has been looked up.
     shared_as_integers: Option<bool>,
     /// Whether wave operations must leave helper lanes out.

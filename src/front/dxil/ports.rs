@@ -1,12 +1,13 @@
-//! Signatures and system values. Each row of a signature element becomes a port.
+//! Signatures. Each row of a signature element becomes a port.
 
 use super::Translator;
 use super::memory::Pointer;
 use super::operation::Call;
+use super::system_values::builtin_of_element;
 use super::values::Item;
 use crate::Stage;
-use crate::error::{Result, bail, ensure, error};
-use crate::format::bitcode::ValueId;
+use crate::error::{Result, ensure, error};
+use crate::format::bitcode::{Function, ValueId};
 use crate::format::dxil::opcode::Opcode;
 use crate::format::dxil::{Element, EntryPoint};
 use crate::ir::{Builtin, Interpolation, Op, Port, PortId, Sampling, Scalar, Type, Value};
@@ -98,9 +99,8 @@ impl Translator<'_> {
     /// A bit for each input register that `GetAttributeAtVertex` reads. Vulkan wants that of whole locations.
     fn registers_read_per_vertex(&mut self, inputs: &[Element]) -> Result<u64> {
         let module = self.module;
-        let is_it = |function: &crate::format::bitcode::Function| {
-            module.bytes(function.name).starts_with(b"dx.op.attributeAtVertex")
-        };
+        let is_it = |function: &Function| module.bytes(function.name).starts_with(b"dx.op.attributeAtVertex");
+        self.work.spend(module.functions.len())?;
         if self.stage != Stage::Pixel || !module.functions.iter().any(is_it) {
             return Ok(0);
         }
@@ -114,7 +114,7 @@ impl Translator<'_> {
     /// The port for an element's first row.
     fn port_for(&self, element: &Element, signature: Signature) -> Result<Port> {
         let output = signature == Signature::Output || signature == Signature::Patch && self.stage != Stage::Domain;
-        let builtin = builtin(element, self.stage, output)?;
+        let builtin = builtin_of_element(element, self.stage, output)?;
         let plain = if element.component.is_float() { Scalar::F32 } else { Scalar::I32 }.x(element.columns as usize);
         let (register, component) = element.start.unwrap_or_default();
         let (interpolation, sampling) = match element.interpolation {
@@ -203,22 +203,15 @@ impl Translator<'_> {
             EvalSnapped if is_interpolated => (Op::EvalOffset, self.snapped_offset(call.args_from(3)?)?),
             _ => (Op::LoadInput, Value::NONE),
         };
-        let read = |this: &mut Self, row: u32| {
-            let port = PortId(rows.first.0 + row);
+        let mut value = self.pick(row, rows.count as usize, |this, row| {
+            let port = PortId(rows.first.0 + row as u32);
             let whole = if op == Op::LoadInput {
                 this.b.load_port(port, operand)
             } else {
                 this.b.emit(op, ty, port.0, [operand])
             };
             this.b.extract(whole, column)
-        };
-        let mut value = match self.b.module.constant(row) {
-            Some(row) if row < rows.count.into() => read(self, row as u32),
-            _ => {
-                let values: Vec<_> = (0..rows.count).map(|row| read(self, row)).collect();
-                self.b.choose(row, &values)
-            }
-        };
+        });
         let to = self.scalar(call.ty)?;
         if ty.scalar() == Scalar::Bool {
             value = self.b.reinterpret(value, Scalar::I32);
@@ -229,8 +222,7 @@ impl Translator<'_> {
     /// Four signed bits each, in sixteenths of a pixel.
     fn snapped_offset(&mut self, offsets: [ValueId; 2]) -> Result<Value> {
         let offsets = self.vector(&offsets, Scalar::I32)?;
-        let top = self.b.op_imm(Op::Shl, offsets, 28);
-        let sixteenths = self.b.op_imm(Op::SShr, top, 28);
+        let sixteenths = self.extend(offsets, 4, true);
         let sixteenths = self.b.convert(Op::SToF, sixteenths, Scalar::F32);
         Ok(self.b.op_imm(Op::FMul, sixteenths, 0.0625f32.to_bits().into()))
     }
@@ -294,94 +286,8 @@ impl Translator<'_> {
             }
         }
     }
-
-    /// The system values that have an operation of their own.
-    pub(super) fn system_value(&mut self, call: &Call) -> Result<Value> {
-        let builtin = builtin_of_operation(call.opcode)?;
-        let whole = match builtin {
-            Builtin::ObjectToWorld | Builtin::WorldToObject => {
-                self.matrix_column(call.arg(1)?, |this, column| this.b.system_column(builtin, column))?
-            }
-            _ => self.b.system_value(builtin),
-        };
-        if builtin.ty().width() > 1 {
-            let component = self.index(call.arg(0)?)?;
-            return Ok(self.component_at(whole, component));
-        }
-        Ok(if builtin == Builtin::InnerCoverage { self.extend(whole, 1, false) } else { whole })
-    }
 }
 
 fn register_mask(element: &Element) -> u64 {
     element.start.map_or(0, |(register, _)| ((1 << element.rows) - 1) << register)
-}
-
-/// What a system value is to Vulkan in this place. Between stages that cannot see it, it is a plain value.
-fn builtin(element: &Element, stage: Stage, output: bool) -> Result<Option<Builtin>> {
-    let (is_attribute, is_pixel_input) = (stage == Stage::Vertex && !output, stage == Stage::Pixel && !output);
-    let meets_rasterizer = is_pixel_input || output && stage != Stage::Hull;
-    let (builtin, applies) = match element.system_value {
-        0 | 16 => return Ok(None),
-        1 => (Builtin::VertexId, is_attribute),
-        2 => (Builtin::InstanceId, is_attribute),
-        3 => (Builtin::Position, !is_attribute),
-        4 => (Builtin::Layer, meets_rasterizer),
-        5 => (Builtin::Viewport, meets_rasterizer),
-        6 => (Builtin::ClipDistance, !is_attribute),
-        7 => (Builtin::CullDistance, !is_attribute),
-        10 if output => (Builtin::PrimitiveId, matches!(stage, Stage::Geometry | Stage::Mesh)),
-        10 => (Builtin::PrimitiveId, is_pixel_input || element.start.is_none()),
-        12 => (Builtin::SampleIndex, is_pixel_input),
-        13 => (Builtin::IsFrontFace, is_pixel_input),
-        14 => (Builtin::Coverage, true),
-        15 => (Builtin::InnerCoverage, true),
-        17 => (Builtin::Depth, true),
-        18 => (Builtin::DepthLessEqual, true),
-        19 => (Builtin::DepthGreaterEqual, true),
-        20 => (Builtin::StencilRef, true),
-        25 => (Builtin::EdgeFactor, true),
-        26 => (Builtin::InsideFactor, true),
-        28 => (Builtin::Barycentrics, true),
-        29 => (Builtin::ShadingRate, meets_rasterizer),
-        30 => (Builtin::CullPrimitive, stage == Stage::Mesh),
-        number => bail!(Invalid, "system value {number} cannot be in a signature"),
-    };
-    Ok(applies.then_some(builtin))
-}
-
-fn builtin_of_operation(opcode: Opcode) -> Result<Builtin> {
-    Ok(match opcode {
-        Opcode::SampleIndex => Builtin::SampleIndex,
-        Opcode::Coverage => Builtin::Coverage,
-        Opcode::InnerCoverage => Builtin::InnerCoverage,
-        Opcode::ThreadId => Builtin::ThreadId,
-        Opcode::GroupId => Builtin::GroupId,
-        Opcode::ThreadIdInGroup => Builtin::ThreadInGroup,
-        Opcode::FlattenedThreadIdInGroup => Builtin::ThreadInGroupFlat,
-        Opcode::GSInstanceID | Opcode::OutputControlPointID => Builtin::InvocationId,
-        Opcode::DomainLocation => Builtin::DomainLocation,
-        Opcode::PrimitiveID | Opcode::PrimitiveIndex => Builtin::PrimitiveId,
-        Opcode::WaveGetLaneIndex => Builtin::LaneIndex,
-        Opcode::WaveGetLaneCount => Builtin::LaneCount,
-        Opcode::ViewID => Builtin::ViewId,
-        Opcode::IsHelperLane => Builtin::IsHelperLane,
-        Opcode::StartVertexLocation => Builtin::StartVertex,
-        Opcode::StartInstanceLocation => Builtin::StartInstance,
-        Opcode::InstanceID => Builtin::HitInstanceId,
-        Opcode::InstanceIndex => Builtin::HitInstanceIndex,
-        Opcode::GeometryIndex => Builtin::HitGeometryIndex,
-        Opcode::HitKind => Builtin::HitKind,
-        Opcode::RayFlags => Builtin::RayFlags,
-        Opcode::DispatchRaysIndex => Builtin::RayLaunchIndex,
-        Opcode::DispatchRaysDimensions => Builtin::RayLaunchSize,
-        Opcode::WorldRayOrigin => Builtin::RayWorldOrigin,
-        Opcode::WorldRayDirection => Builtin::RayWorldDirection,
-        Opcode::ObjectRayOrigin => Builtin::RayObjectOrigin,
-        Opcode::ObjectRayDirection => Builtin::RayObjectDirection,
-        Opcode::ObjectToWorld => Builtin::ObjectToWorld,
-        Opcode::WorldToObject => Builtin::WorldToObject,
-        Opcode::RayTMin => Builtin::RayTMin,
-        Opcode::RayTCurrent => Builtin::RayTCurrent,
-        _ => bail!(Unsupported, "dx.op {opcode:?}"),
-    })
 }

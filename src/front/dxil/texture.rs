@@ -28,8 +28,7 @@ impl Translator<'_> {
             return Ok(Value::NONE);
         }
         let offset = self.vector(ids, Scalar::I32)?;
-        let top = self.b.op_imm(Op::Shl, offset, (32 - bits).into());
-        Ok(self.b.op_imm(Op::SShr, top, (32 - bits).into()))
+        Ok(self.extend(offset, bits, true))
     }
 
     /// What all sampling operations start with: a texture, a sampler and four coordinates.

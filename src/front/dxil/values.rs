@@ -70,49 +70,19 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn define(&mut self, id: ValueId, mut item: Item) {
         let Some(uses) = self.uses.get(id as usize) else { return };
-        if uses.escapes {
+        if uses.escapes() {
             self.save(&mut item);
         }
         self.items[id as usize] = item;
     }
 
-    /// Puts an item's parts in its variables, making those if it has none.
-    pub(super) fn save(&mut self, item: &mut Item) {
-        let widths = item.parts.map(|part| self.width(part));
-        let home = *item.home.get_or_insert_with(|| self.b.variables(widths[0] + widths[1]));
-        for (part, var) in item.parts.into_iter().zip([home, home.nth(widths[0])]).filter(|(part, _)| part.is_some()) {
-            self.b.set(var, part);
-        }
-    }
-
-    /// What the variables of a saved item hold now.
-    pub(super) fn restore(&mut self, item: Item) -> Item {
-        let Some(mut var) = item.home else { return item };
-        let parts = item.parts.map(|part| {
-            let value = if part.is_some() { self.b.get(var, self.b.ty(part)) } else { part };
-            var = var.nth(self.width(part));
-            value
-        });
-        Item { kind: item.kind, parts, home: None }
-    }
-
-    /// Each variable of a saved item, with its type.
-    pub(super) fn variables_of(&self, item: Item) -> impl Iterator<Item = (Var, Scalar)> + use<> {
-        let scalars = item.parts.map(|part| std::iter::repeat_n(self.b.ty(part).scalar(), self.width(part)));
-        scalars
-            .into_iter()
-            .flatten()
-            .enumerate()
-            .filter_map(move |(index, scalar)| Some((item.home?.nth(index), scalar)))
-    }
-
-    fn width(&self, part: Value) -> usize {
-        if part.is_some() { self.b.ty(part).width() } else { 0 }
+    pub(super) fn types_of(&self, item: Item) -> [Type; 2] {
+        item.parts.map(|part| self.b.ty(part))
     }
 
     /// Whether a phi or a select can choose between two items.
     pub(super) fn check_alike(&self, a: Item, b: Item) -> Result<()> {
-        let alike = a.kind == b.kind && a.parts.map(|part| self.b.ty(part)) == b.parts.map(|part| self.b.ty(part));
+        let alike = a.kind == b.kind && self.types_of(a) == self.types_of(b);
         ensure!(alike, Unsupported, "a choice at run time between different resources, arrays or types");
         Ok(())
     }
@@ -171,6 +141,23 @@ impl Translator<'_> {
             *part = self.typed(id, scalar.x(1))?;
         }
         Ok(self.b.construct(&parts[..ids.len().min(4)]))
+    }
+
+    /// The one of `count` values that `index` names, or zero out of range. A constant index reads only that one.
+    #[inline]
+    pub(super) fn pick(
+        &mut self,
+        index: Value,
+        count: usize,
+        mut read: impl FnMut(&mut Self, usize) -> Value,
+    ) -> Value {
+        match self.b.module.constant(index) {
+            Some(index) if index < count as u64 => read(self, index as usize),
+            _ => {
+                let values: Vec<_> = (0..count).map(|index| read(self, index)).collect();
+                self.b.choose(index, &values)
+            }
+        }
     }
 
     /// An operand that must be a constant.

@@ -124,11 +124,22 @@ impl Translator<'_> {
         self.b.op(Op::All, [equal])
     }
 
+    /// Repeats `turn` until it gives true, and gives its other value. Nothing is carried from one turn to the next.
+    fn take_turns(&mut self, turn: impl FnOnce(&mut Self) -> (Value, Value)) -> Value {
+        let label = self.b.begin_loop([]);
+        let (done, result) = turn(self);
+        let mut result = Item::from(result);
+        self.save(&mut result);
+        self.b.exit_if(done, label);
+        self.b.end();
+        self.take_for_good(result).parts[0]
+    }
+
     /// Vulkan has no partitioned operations, so the groups take turns.
     fn match_lanes(&mut self, value: ValueId) -> Result<Value> {
         let value = self.extended(value, false)?;
         let bits = self.b.reinterpret(value, self.b.ty(value).scalar().integer());
-        Ok(self.repeat_until(|this| {
+        Ok(self.take_turns(|this| {
             let my_turn = this.equals_first(bits);
             (my_turn, this.ballot(my_turn))
         }))
@@ -170,7 +181,7 @@ impl Translator<'_> {
         let result = match call.opcode {
             Opcode::WaveMultiPrefixOp => {
                 let (group, neutral) = (self.group(call)?, self.b.constant(ty, neutral));
-                self.repeat_until(|this| {
+                self.take_turns(|this| {
                     let my_turn = this.equals_first(group);
                     let value = this.b.select(my_turn, value, neutral);
                     (my_turn, this.b.emit(Op::WavePrefix, ty, kind as u32, [value]))
