@@ -184,7 +184,7 @@ impl Translator<'_> {
             Kind::Members if is_last && last.is_some() => Ok(self.resize(last, to, false)),
             Kind::Members if (index as usize) < self.b.ty(vector).width() => {
                 let member = self.b.extract(vector, index as usize);
-                Ok(self.resize(member, to, false))
+                Ok(if to == Scalar::F16 { self.half_of_texel(member) } else { self.resize(member, to, false) })
             }
             Kind::Members => Ok(self.b.zero(to.x(1))),
             _ => bail!(Invalid, "extractvalue is given no struct"),

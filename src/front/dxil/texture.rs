@@ -116,6 +116,16 @@ impl Translator<'_> {
         Ok(Item::members(self.split_wide_texel(texel), self.status(texel, sparse)))
     }
 
+    /// A texel's component as a native `half`. Direct3D rounds toward zero, so that a finite value stays finite.
+    pub(super) fn half_of_texel(&mut self, component: Value) -> Value {
+        if self.b.ty(component) != Type::F32 {
+            return self.resize(component, Scalar::F16, false);
+        }
+        let bits = self.b.op(Op::F32ToF16, [component]);
+        let halves = self.b.bitcast(bits, Scalar::F16.x(2));
+        self.b.extract(halves, 0)
+    }
+
     /// DXIL loads and stores a 64-bit texel as two words.
     pub(super) fn split_wide_texel(&mut self, texel: Value) -> Value {
         if self.b.ty(texel).scalar() != Scalar::I64 {
