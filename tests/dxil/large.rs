@@ -64,6 +64,19 @@ fn thousands_of_cases_with_a_merge_each() {
 }
 
 #[test]
+fn hundreds_of_cases_that_fall_through() {
+    let (cases, mut f) = (500, Function::default());
+    let x = f.thread_id();
+    f.switch(x, cases + 1, 1..=cases);
+    (1..=cases).fold(x, |before, case| {
+        let merged = if case == 1 { x } else { f.phi(&[(x, 0), (before, case - 1)]) };
+        f.branch_if_equal(merged, constant(case), [case + 1, cases + 1]);
+        merged
+    });
+    assert_eq!(count(f, Op::Switch), 1);
+}
+
+#[test]
 fn thousands_of_long_ways_out_of_a_loop() {
     let (exits, mut f) = (2000, Function::default());
     let (x, end) = (f.thread_id(), 2 + 2 * exits);

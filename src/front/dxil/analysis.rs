@@ -150,7 +150,7 @@ impl<'a> Translator<'a> {
                         expiries.push((if is_header { end } else { at }, Kept::Phis(block)));
                     }
                 }
-                Step::Edge { from, to } => {
+                Step::Edge { from, to } | Step::EarlyEdge { from, to } => {
                     function.incoming((from, to)).for_each(|incoming| note_use(&mut self.uses, incoming.value, at));
                 }
                 Step::If { block, .. } | Step::Switch(block) => {

@@ -108,7 +108,7 @@ impl<'a> Translator<'a> {
         };
         let mut opened = None;
         match step {
-            Step::Edge { from, to } => {
+            Step::Edge { from, to } | Step::EarlyEdge { from, to } => {
                 for incoming in frame.function.incoming((from, to)) {
                     self.merge(&mut frame.merges[incoming.phi as usize], incoming.value)?;
                 }
@@ -136,7 +136,7 @@ impl<'a> Translator<'a> {
                 opened = Some(self.b.begin_loop(carried));
             }
             Step::Switch(block) => opened = Some(self.switch(frame, block)?),
-            Step::Case { target, last } => self.case(frame, target, last),
+            Step::Case { target, fallen_into, last } => self.case(frame, target, fallen_into, last),
             Step::End => self.b.end(),
             Step::Exit { label: at } => self.b.exit(label(frame, at)?),
             Step::Continue { label: at } => self.b.continue_loop(label(frame, at)?),
@@ -174,10 +174,11 @@ impl<'a> Translator<'a> {
         Ok(label)
     }
 
-    fn case(&mut self, frame: &mut Frame, target: u32, last: bool) {
+    fn case(&mut self, frame: &mut Frame, target: u32, fallen_into: bool, last: bool) {
         let Some(Switch { label, cases, default }) = frame.switches.last() else { return };
-        // The case before would fall through.
-        self.b.exit(*label);
+        if !fallen_into {
+            self.b.exit(*label);
+        }
         let cases = cases[cases.partition_point(|case| case.0 < target)..].iter().take_while(|case| case.0 == target);
         self.b.begin_case(&cases.map(|case| case.1).collect::<Vec<_>>(), target == *default);
         if last {

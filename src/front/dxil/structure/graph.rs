@@ -84,6 +84,8 @@ pub(super) struct Node {
     /// Its place in reverse postorder. An edge that does not raise it is a back edge.
     pub rank: u32,
     pub dominator: u32,
+    /// Where paths meet, the common dominator of all predecessors but the first.
+    later_edges: u32,
     depth: u32,
     /// A distant dominator, for searches of logarithmic length (Myers' skew-binary jump pointers).
     jump: u32,
@@ -111,6 +113,7 @@ impl Analysis {
         let blank = Node {
             rank: NONE,
             dominator: NONE,
+            later_edges: NONE,
             depth: 0,
             jump: 0,
             forward_edges: 0,
@@ -133,11 +136,14 @@ impl Analysis {
         for rank in 0..self.order.len() {
             let block = self.order[rank];
             if rank > 0 {
-                let dominator = self[block].dominator;
+                // So far `dominator` holds the first predecessor.
+                let Node { dominator: first, later_edges, .. } = self[block];
+                let dominator = if later_edges == NONE { first } else { self.common_dominator(first, later_edges) };
                 let parent = self[dominator];
                 let far = self[parent.jump];
                 let even = parent.depth - far.depth == far.depth - self[far.jump].depth;
                 let node = &mut self.nodes[block as usize];
+                node.dominator = dominator;
                 (node.depth, node.jump) = (parent.depth + 1, if even { far.jump } else { dominator });
             }
             for &target in graph.successors(block) {
@@ -147,8 +153,11 @@ impl Analysis {
                     ensure!(natural, Invalid, "the control flow is irreducible: a loop has two entries");
                     (node.is_header, has_loops) = (true, true);
                 } else {
-                    node.dominator =
-                        if node.forward_edges == 0 { block } else { self.common_dominator(block, node.dominator) };
+                    match node.forward_edges {
+                        0 => node.dominator = block,
+                        1 => node.later_edges = block,
+                        _ => node.later_edges = self.common_dominator(block, node.later_edges),
+                    }
                     node.forward_edges += 1;
                 }
                 self.nodes[target as usize] = node;
@@ -157,13 +166,24 @@ impl Analysis {
         Ok(has_loops)
     }
 
-    fn common_dominator(&self, mut a: u32, mut b: u32) -> u32 {
-        if self[a].depth < self[b].depth {
-            (a, b) = (b, a);
+    /// The dominator of `block` that is `depth` deep in the tree, or `block` if that is no deeper.
+    fn ancestor(&self, mut block: u32, depth: u32) -> u32 {
+        while self[block].depth > depth {
+            let Node { jump, dominator, .. } = self[block];
+            block = if self[jump].depth >= depth { jump } else { dominator };
         }
-        while self[a].depth > self[b].depth {
-            a = if self[self[a].jump].depth >= self[b].depth { self[a].jump } else { self[a].dominator };
-        }
+        block
+    }
+
+    /// Paths meet at `block`, and the first comes straight from its dominator. This is the sibling that dominates all
+    /// the others, if there is one.
+    pub(super) fn sole_sibling_before(&self, block: u32) -> Option<u32> {
+        let Node { dominator, later_edges, depth, .. } = self[block];
+        Some(self.ancestor(later_edges, depth)).filter(|&sibling| sibling != dominator)
+    }
+
+    fn common_dominator(&self, a: u32, b: u32) -> u32 {
+        let (mut a, mut b) = (self.ancestor(a, self[b].depth), self.ancestor(b, self[a].depth));
         while a != b {
             let (x, y) = (self[a], self[b]);
             (a, b) = if x.jump == y.jump { (x.dominator, y.dominator) } else { (x.jump, y.jump) };

@@ -18,25 +18,26 @@
 //!   `else` stay plain.
 //! - The innermost loop or switch that ends at the target serves as the label, so most exits are a plain `break`.
 //!
-//! Two more keep code shallow that was flat in the source. In a [long chain](MAX_CHAIN) of early returns each further
-//! one becomes an exit, and only [a few](MAX_LOOP_FOLLOWERS) ways out of a loop follow it.
+//! Each follower is one more region, and a jump through many regions is dear. So three more keep code shallow that
+//! was flat in the source:
+//! - In a [long chain](MAX_CHAIN) of early returns, each further one is an exit.
+//! - Only a few ways out of a loop follow it.
+//! - The cases of a switch fall through, if many would otherwise follow it.
 //!
 //! The weak spot is that a graph cannot say whether a wave operation stood before a `break` or after the loop. DXC
 //! says "before" with a back edge that is never taken (`dx.break`), so the graph must be built with that edge in it.
 
 mod graph;
+mod place;
 #[cfg(test)]
 mod tests;
 
 use graph::{Analysis, NONE};
 pub(super) use graph::{Block, Graph};
+use place::{Place, place_blocks};
 
 use crate::error::Result;
 
-/// The most instructions on a way out of a loop that is kept inside the loop.
-const SHORT_EXIT: u32 = 48;
-/// Each follower is a region around the loop. Past this many, ways out stay inside unless paths meet at them.
-const MAX_LOOP_FOLLOWERS: u32 = 8;
 /// How many `if`s that all end at one place may nest.
 const MAX_CHAIN: u32 = 32;
 
@@ -47,6 +48,11 @@ pub(super) enum Step {
     Code(u32),
     /// Control is about to pass from one block to another: the place to assign phis.
     Edge {
+        from: u32,
+        to: u32,
+    },
+    /// The same, before a switch that may pass control to a case which another falls into.
+    EarlyEdge {
         from: u32,
         to: u32,
     },
@@ -62,9 +68,11 @@ pub(super) enum Step {
     Loop,
     /// Opens the switch that ends this block.
     Switch(u32),
-    /// Starts the case for all values that lead to `target`. The end of a case leaves the switch.
+    /// Starts the case for all values that lead to `target`. The end of the case before it leaves the switch,
+    /// unless that falls in.
     Case {
         target: u32,
+        fallen_into: bool,
         last: bool,
     },
     /// Closes the innermost region.
@@ -94,80 +102,6 @@ pub(super) fn structurize(graph: &Graph) -> Result<Vec<Step>> {
     Ok(writer.steps)
 }
 
-/// Where a block goes. Lists of followers start with the last, whose region is the outermost.
-#[derive(Clone, Copy)]
-struct Place {
-    /// Whether it is on some block's list, and so is reached by leaving a region.
-    follows: bool,
-    /// Whether it starts a way out of a loop that is kept inside.
-    stays_in_loop: bool,
-    /// How many blocks it dominates.
-    size: u32,
-    after_branch: u32,
-    after_loop: u32,
-    loop_followers: u32,
-    /// The next on the list that this block is on.
-    previous: u32,
-    /// The innermost open region whose end leads here.
-    exit_label: u32,
-    loop_label: u32,
-    /// How many open `if`s end here. The entry block counts those that end nowhere.
-    chain: u32,
-}
-
-fn place_blocks(graph: &Graph, analysis: &Analysis) -> Vec<Place> {
-    let blank = Place {
-        follows: false,
-        stays_in_loop: false,
-        size: 1,
-        after_branch: NONE,
-        after_loop: NONE,
-        loop_followers: 0,
-        previous: NONE,
-        exit_label: NONE,
-        loop_label: NONE,
-        chain: 0,
-    };
-    let mut places = vec![blank; graph.blocks.len()];
-    // What it would cost to keep each block, with all that it dominates, inside a loop.
-    let mut costs: Vec<u32> =
-        graph.blocks.iter().map(|b| if b.convergent { u32::MAX } else { b.size.max(1) }).collect();
-    // For each loop, its dearest exit. One follows it in any case, to give its `break` somewhere to go.
-    let mut main_exits = vec![(0, NONE); costs.len()];
-    for &block in analysis.order[1..].iter().rev() {
-        let (node, cost) = (analysis[block], costs[block as usize]);
-        costs[node.dominator as usize] = costs[node.dominator as usize].saturating_add(cost);
-        places[node.dominator as usize].size += places[block as usize].size;
-        if let Some(header) = node.loop_left {
-            let cost = if node.forward_edges > 1 { u32::MAX } else { cost };
-            main_exits[header as usize] = main_exits[header as usize].max((cost, block));
-        }
-    }
-
-    for &block in &analysis.order[1..] {
-        let node = analysis[block];
-        let is_merge = node.forward_edges > 1;
-        let list = match node.loop_left {
-            Some(header) => {
-                let Place { after_loop, loop_followers, .. } = &mut places[header as usize];
-                let is_dear = costs[block as usize] > SHORT_EXIT && *loop_followers < MAX_LOOP_FOLLOWERS;
-                if !(is_merge || is_dear || main_exits[header as usize].1 == block) {
-                    places[block as usize].stays_in_loop = true;
-                    continue;
-                }
-                *loop_followers += 1;
-                after_loop
-            }
-            None if is_merge => &mut places[node.dominator as usize].after_branch,
-            None => continue,
-        };
-        let previous = std::mem::replace(list, block);
-        let place = &mut places[block as usize];
-        (place.follows, place.previous) = (true, previous);
-    }
-    places
-}
-
 /// Work that is put off, in place of recursion. `next` is the block that comes after the code, or [`NONE`].
 enum Task {
     /// A block and all that is placed with it.
@@ -178,6 +112,12 @@ enum Task {
     Jump {
         from: u32,
         to: u32,
+        next: u32,
+    },
+    Case {
+        switch: u32,
+        target: u32,
+        last: bool,
         next: u32,
     },
     Step(Step),
@@ -219,6 +159,7 @@ impl Writer<'_> {
                 self.branch(block, next);
             }
             Task::Jump { from, to, next } => self.jump(from, to, next),
+            Task::Case { switch, target, last, next } => self.case(switch, target, last, next),
             Task::Step(step) => self.steps.push(step),
             Task::EndIf { next } => {
                 self.steps.push(Step::End);
@@ -241,14 +182,19 @@ impl Writer<'_> {
     /// Opens a region for each block on a list, and gives the block that comes after the innermost.
     fn open_followers(&mut self, mut follower: u32, mut next: u32) -> u32 {
         while follower != NONE {
-            let label = self.steps.len() as u32;
-            self.steps.push(Step::Nothing);
-            self.tasks.extend([Task::Tree { block: follower, next }, Task::EndBlock { label }]);
-            let place = &mut self.places[follower as usize];
-            place.exit_label = label;
-            (next, follower) = (follower, place.previous);
+            self.tasks.push(Task::Tree { block: follower, next });
+            self.open_block(follower);
+            (next, follower) = (follower, self.places[follower as usize].previous);
         }
         next
+    }
+
+    /// Opens a region whose end leads to `target`. It is nothing until something exits it.
+    fn open_block(&mut self, target: u32) {
+        let label = self.steps.len() as u32;
+        self.steps.push(Step::Nothing);
+        self.tasks.push(Task::EndBlock { label });
+        self.places[target as usize].exit_label = label;
     }
 
     fn open_label(&mut self, step: Step, target: u32) {
@@ -277,12 +223,41 @@ impl Writer<'_> {
                     self.tasks.extend([Task::EndIf { next }, jump(no), Task::Step(Step::Else), jump(yes)]);
                 }
             }
-            ref targets => {
-                self.open_label(Step::Switch(block), next);
-                for (index, &target) in targets.iter().rev().enumerate() {
-                    self.tasks.extend([jump(target), Task::Step(Step::Case { target, last: index == 0 })]);
-                }
+            _ => self.switch(block, next),
+        }
+    }
+
+    fn switch(&mut self, switch: u32, next: u32) {
+        let mut order = Vec::new();
+        for &target in self.graph.successors(switch) {
+            if self.links(switch, target).0 {
+                self.steps.push(Step::EarlyEdge { from: switch, to: target });
+            } else {
+                order.extend(std::iter::successors(Some(target), |&case| self.links(switch, case).1));
             }
+        }
+        self.open_label(Step::Switch(switch), next);
+        let cases = order.into_iter().rev().enumerate();
+        self.tasks.extend(cases.map(|(index, target)| Task::Case { switch, target, last: index == 0, next }));
+    }
+
+    /// Whether another case falls into that for `target`, and which it falls into itself.
+    fn links(&self, switch: u32, target: u32) -> (bool, Option<u32>) {
+        let Place { fallen_into, falls_into, .. } = self.places[target as usize];
+        if self.analysis[target].dominator == switch { (fallen_into, falls_into) } else { (false, None) }
+    }
+
+    fn case(&mut self, switch: u32, target: u32, last: bool, mut next: u32) {
+        let (fallen_into, falls_into) = self.links(switch, target);
+        self.steps.push(Step::Case { target, fallen_into, last });
+        if let Some(following) = falls_into {
+            self.open_block(following);
+            next = following;
+        }
+        if fallen_into {
+            self.tasks.push(Task::Tree { block: target, next });
+        } else {
+            self.jump(switch, target, next);
         }
     }
 

@@ -36,6 +36,13 @@ fn random_graph(random: &mut fastrand::Rng) -> Graph {
                 targets.extend(random.choice((0..=block).filter(|d| own >> d & 1 != 0).collect::<Vec<_>>()));
             }
         }
+        // Now and then a switch into the midst of what follows, whose cases then fall through.
+        if reachable && random.u8(..32) == 0 {
+            for target in (block + 1..count).filter(|_| random.u8(..4) != 0) {
+                dominators[target as usize] &= own;
+                targets.push(target);
+            }
+        }
         let switch = targets.len() > 2 || random.u8(..10) == 0;
         graph.push(Block { switch, convergent: random.u8(..8) == 0, size: random.u32(..30) }, &targets);
     }
@@ -50,10 +57,10 @@ fn walk(graph: &Graph, mut path: Vec<u32>, random: &mut fastrand::Rng) -> Vec<u3
 }
 
 /// The first step after `start`, in the region open there, that is the region's end or is `wanted`.
-fn scan(steps: &[Step], start: usize, wanted: Step) -> usize {
+fn scan(steps: &[Step], start: usize, wanted: impl Fn(Step) -> bool) -> usize {
     let mut depth = 0;
     let found = steps[start + 1..].iter().position(|&step| {
-        let found = depth == 0 && (step == wanted || step == Step::End);
+        let found = depth == 0 && (wanted(step) || step == Step::End);
         match step {
             Step::If { .. } | Step::Block | Step::Loop | Step::Switch(_) => depth += 1,
             Step::End => depth -= 1,
@@ -64,10 +71,14 @@ fn scan(steps: &[Step], start: usize, wanted: Step) -> usize {
     start + 1 + found.expect("every region ends")
 }
 
+fn end_of(steps: &[Step], start: usize) -> usize {
+    scan(steps, start, |_| false)
+}
+
 /// Runs the steps, taking each branch the way that `path` does, and checks that they visit the same blocks.
 fn replay(graph: &Graph, steps: &[Step], path: &[u32]) {
     let (mut at, mut visited, mut edge) = (0, 0, None);
-    let encloses = |label: u32, at| (label as usize..scan(steps, label as usize, Step::End)).contains(&at);
+    let encloses = |label: u32, at| (label as usize..end_of(steps, label as usize)).contains(&at);
     loop {
         match steps[at] {
             Step::Code(block) => {
@@ -82,25 +93,29 @@ fn replay(graph: &Graph, steps: &[Step], path: &[u32]) {
             Step::If { block, when } => {
                 assert_eq!(block, path[visited - 1]);
                 if (graph.successors(block)[0] == path[visited]) != when {
-                    at = scan(steps, at, Step::Else);
+                    at = scan(steps, at, |step| step == Step::Else);
                 }
             }
             Step::Switch(block) => {
                 assert_eq!(block, path[visited - 1]);
                 let target = path[visited];
-                at = scan(steps, at, Step::Case { target, last: graph.successors(block).last() == Some(&target) });
+                let mut early = steps[..at].iter().rev().take_while(|step| matches!(step, Step::EarlyEdge { .. }));
+                edge =
+                    early.any(|&step| step == Step::EarlyEdge { from: block, to: target }).then_some((block, target));
+                at = scan(steps, at, |step| matches!(step, Step::Case { target: own, .. } if own == target));
             }
-            Step::Else | Step::Case { .. } => at = scan(steps, at, Step::End),
+            Step::Case { fallen_into: true, .. } | Step::EarlyEdge { .. } => {}
+            Step::Else | Step::Case { .. } => at = end_of(steps, at),
             Step::Exit { label } => {
                 assert!(matches!(steps[label as usize], Step::Block | Step::Loop | Step::Switch(_)));
                 assert!(encloses(label, at));
-                at = scan(steps, label as usize, Step::End);
+                at = end_of(steps, label as usize);
             }
             Step::Continue { label } => {
                 assert!(steps[label as usize] == Step::Loop && encloses(label, at));
                 at = label as usize;
             }
-            Step::End => assert!(!(0..at).any(|open| steps[open] == Step::Loop && scan(steps, open, Step::End) == at)),
+            Step::End => assert!(!(0..at).any(|open| steps[open] == Step::Loop && end_of(steps, open) == at)),
             Step::Block | Step::Loop | Step::Nothing => {}
         }
         at += 1;
@@ -125,6 +140,7 @@ fn behind_a_chain(inner: &Graph) -> (Graph, Vec<u32>) {
 
 #[test]
 fn random_reducible_graphs_keep_their_paths() {
+    let mut fall_throughs = 0;
     for seed in 0..3000 {
         let mut random = fastrand::Rng::with_seed(seed);
         let graph = random_graph(&mut random);
@@ -136,13 +152,15 @@ fn random_reducible_graphs_keep_their_paths() {
         for _ in 0..6 {
             replay(&graph, &steps, &walk(&graph, start.clone(), &mut random));
         }
+        fall_throughs += steps.iter().filter(|step| matches!(step, Step::EarlyEdge { .. })).count();
     }
+    assert!(fall_throughs > 300, "{fall_throughs}");
 }
 
 fn outline(graph: &Graph) -> String {
     let words = structurize(graph).unwrap().into_iter().filter_map(|step| match step {
         Step::Code(block) => Some(block.to_string()),
-        Step::Edge { .. } | Step::Nothing => None,
+        Step::Edge { .. } | Step::EarlyEdge { .. } | Step::Nothing => None,
         _ => format!("{step:?}").to_lowercase().split([' ', '(']).next().map(str::to_owned),
     });
     words.collect::<Vec<_>>().join(" ")
@@ -164,6 +182,14 @@ fn a_way_out_stays_in_its_loop_unless_lanes_must_meet_there() {
     assert_eq!(outline(&graph), "0 loop 1 if 3 exit end 2 if exit end continue end 4");
     graph.blocks[3].convergent = true;
     assert_eq!(outline(&graph), "0 block loop 1 if exit end 2 if exit end continue end 3 end 4");
+}
+
+#[test]
+fn many_cases_fall_through_unless_lanes_must_meet() {
+    let mut graph = graph(&[&[1, 2, 3, 4, 5, 6], &[2], &[3], &[4], &[5], &[6], &[]]);
+    assert_eq!(outline(&graph), "0 switch case 1 case 2 case 3 case 4 case 5 case end 6");
+    graph.blocks[5].convergent = true;
+    assert_eq!(outline(&graph), "0 block switch case 1 case 2 case 3 case 4 case case exit end 5 end 6");
 }
 
 #[test]
