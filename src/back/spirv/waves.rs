@@ -3,8 +3,8 @@
 use rspirv::spirv::{GroupOperation, Op as Spv, Scope};
 
 use super::{Id, Writer};
-use crate::Feature;
-use crate::ir::{Builtin, Inst, Op, Reduction, Scalar, Type};
+use crate::ir::{Builtin, Inst, Op, Reduction, Scalar, Type, Value};
+use crate::{Feature, Stage};
 
 const BALLOT: Type = Scalar::I32.x(4);
 
@@ -50,9 +50,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn wave(&mut self, inst: &Inst) -> Id {
-        use Feature::{
-            SubgroupArithmetic, SubgroupBallot, SubgroupBasic, SubgroupClock, SubgroupShuffle, SubgroupVote,
-        };
+        use Feature::{SubgroupArithmetic, SubgroupBallot, SubgroupBasic, SubgroupClock, SubgroupVote};
         let Inst { op, ty, args: [first, second, ..], .. } = *inst;
         let scan = if matches!(op, Op::WavePrefix | Op::BallotCountBelow) {
             GroupOperation::ExclusiveScan
@@ -75,20 +73,41 @@ impl Writer<'_> {
             Op::BallotCount | Op::BallotCountBelow => {
                 self.subgroup(SubgroupBallot, Spv::GroupNonUniformBallotBitCount, Type::I32, [scan as u32, operand])
             }
+            Op::WaveReadFirst | Op::WaveReadAt if self.module.is_constant(first) => operand,
             Op::WaveReadFirst => self.subgroup(SubgroupBallot, Spv::GroupNonUniformBroadcastFirst, ty, [operand]),
-            Op::WaveReadAt => {
-                let lane = self.typed(second, Type::I32);
-                if self.module.is_constant(second) {
-                    self.subgroup(SubgroupBallot, Spv::GroupNonUniformBroadcast, ty, [operand, lane])
-                } else {
-                    self.subgroup(SubgroupShuffle, Spv::GroupNonUniformShuffle, ty, [operand, lane])
-                }
-            }
+            Op::WaveReadAt => self.read_lane(ty, operand, second),
             _ => match reduction(Reduction::from_imm(inst.imm), ty.scalar()) {
                 Some(op) => self.subgroup(SubgroupArithmetic, op, ty, [scan as u32, operand]),
                 None => self.fail(crate::error::error!(Invalid, "a wave reduction cannot take {ty:?}")),
             },
         }
+    }
+
+    fn read_lane(&mut self, ty: Type, value: Id, lane: Value) -> Id {
+        let (feature, op, lane) = match self.place_in_own_quad(lane) {
+            Some(place) => (Feature::SubgroupQuad, Spv::GroupNonUniformQuadBroadcast, self.asm.u32(place)),
+            None if self.module.is_constant(lane) => {
+                (Feature::SubgroupBallot, Spv::GroupNonUniformBroadcast, self.typed(lane, Type::I32))
+            }
+            None => (Feature::SubgroupShuffle, Spv::GroupNonUniformShuffle, self.typed(lane, Type::I32)),
+        };
+        self.subgroup(feature, op, ty, [value, lane])
+    }
+
+    /// `place`, if `lane` is `WaveGetLaneIndex() & !3 | place` and a quad broadcast, which is cheaper, can serve.
+    fn place_in_own_quad(&self, lane: Value) -> Option<u32> {
+        let module = self.module;
+        let with_constant = |value: Value, op| {
+            let Inst { op: own, args: [operand, constant, ..], .. } = module[value];
+            module.constant(constant).filter(|_| own == op).map(|bits| (operand, bits as u32))
+        };
+        let (first, place) = with_constant(lane, Op::Or).filter(|&(_, place)| place < 4).unwrap_or((lane, 0));
+        // For the last place the mask changes nothing, and compilers drop it.
+        let masked = with_constant(first, Op::And).filter(|&(_, mask)| mask == !3);
+        let index = masked.map(|(index, _)| index).or((place == 3).then_some(first))?;
+        let Inst { op: Op::LoadInput, imm: port, .. } = module[index] else { return None };
+        let is_lane_index = module.ports[port as usize].builtin == Some(Builtin::LaneIndex);
+        (is_lane_index && self.entry.stage == Stage::Compute && self.has(Feature::SubgroupQuad)).then_some(place)
     }
 
     pub(super) fn quad(&mut self, inst: &Inst) -> Id {

@@ -68,7 +68,7 @@ impl Translator<'_> {
             // Out of range the value is undefined, so any word of the array will do.
             let (array, mut start) = self.shared_word(memory, [element, offset])?;
             let last = self.last_start(array, high - low + 1)?;
-            if self.b.module.upper_bound(start) > last {
+            if self.b.upper_bound(start) > last {
                 start = self.b.op_imm(Op::UMin, start, last);
             }
             for component in (low..=high).filter(|component| picks.contains(component)) {
@@ -103,7 +103,7 @@ impl Translator<'_> {
         }
         let (array, start) = self.shared_word(memory, [element, offset])?;
         let last = self.last_start(array, count)?;
-        let always = self.b.module.upper_bound(start) <= last;
+        let always = self.b.upper_bound(start) <= last;
         let fits = if always { self.b.bool(true) } else { self.b.op_imm(Op::ULt, start, last + 1) };
         self.b.begin_if(fits);
         for i in 0..count {

@@ -12,6 +12,7 @@
 use super::Builder;
 use super::variables::{Join, Var};
 use crate::error::error;
+use crate::ir::range::Limit;
 use crate::ir::{Case, Inst, Lane, Op, Scalar, Type, Value};
 
 /// SPIR-V allows 1023 levels; the rest is for those that a back end adds.
@@ -46,6 +47,9 @@ struct Region {
     opener: Value,
     /// The other arm of an if, or any case of a switch, can be reached.
     can_branch: bool,
+    /// An if's.
+    condition: Value,
+    limits_start: usize,
     outer_scope: u32,
     trail_start: usize,
     exits: Join,
@@ -67,12 +71,15 @@ pub(super) struct Regions {
     stack: Vec<Region>,
     depth: usize,
     fall_through: Join,
+    /// What the conditions on the way here say.
+    limits: Vec<Limit>,
 }
 
 impl Regions {
     pub fn clear(&mut self) {
         self.depth = 0;
         self.stack.truncate(32);
+        self.limits.clear();
     }
 }
 
@@ -85,6 +92,17 @@ impl Builder {
     /// Whether code that is added now can run.
     pub fn is_reachable(&self) -> bool {
         self.reachable
+    }
+
+    /// A number that the integer `value` does not exceed here, unsigned. It knows the last few conditions on the way.
+    pub fn upper_bound(&self, value: Value) -> u64 {
+        let limits = &self.regions.limits;
+        self.module.upper_bound_within(value, &limits[limits.len().saturating_sub(4)..])
+    }
+
+    /// Notes that `condition` is `truth` for the rest of the current arm.
+    fn assume(&mut self, condition: Value, truth: bool) {
+        self.regions.limits.extend(self.module.limit(condition, truth));
     }
 
     fn control(&mut self, op: Op, imm: u32, operand: Value) -> Value {
@@ -102,7 +120,7 @@ impl Builder {
         let region = &mut self.regions.stack[depth];
         (region.kind, region.opener, region.can_branch) = (kind, opener, self.reachable);
         (region.outer_scope, region.trail_start) = (self.scope, self.variables.trail.len());
-        (region.has_default, region.flags) = (false, None);
+        (region.has_default, region.flags, region.limits_start) = (false, None, self.regions.limits.len());
         region.exits.clear();
         region.carried.clear();
         region.carried_lanes.clear();
@@ -135,6 +153,7 @@ impl Builder {
     fn close_arm(&mut self, depth: usize) {
         self.open[self.scope as usize] = false;
         self.variables.undo(self.regions.stack[depth].trail_start);
+        self.regions.limits.truncate(self.regions.stack[depth].limits_start);
     }
 
     /// Adds an `Else` or `End`, and points `opener` at it.
@@ -154,8 +173,11 @@ impl Builder {
         let known = self.module.constant(condition).map(|bits| bits != 0);
         let opener = if known.is_none() { self.control(Op::If, 0, condition) } else { Value::NONE };
         let Label(depth) = self.open_region(Kind::Then, opener);
-        self.regions.stack[depth as usize].can_branch &= known != Some(true);
+        let region = &mut self.regions.stack[depth as usize];
+        region.can_branch &= known != Some(true);
+        region.condition = condition;
         self.reachable &= known != Some(false);
+        self.assume(condition, true);
     }
 
     pub fn begin_else(&mut self) {
@@ -166,6 +188,7 @@ impl Builder {
         let region = &mut self.regions.stack[depth];
         (region.kind, region.opener, self.reachable) = (Kind::Else, opener, region.can_branch);
         self.open_scope();
+        self.assume(self.regions.stack[depth].condition, false);
     }
 
     /// Starts a loop. `carried` lists, once each, the variables whose new values the next iteration may read, with the
@@ -253,6 +276,7 @@ impl Builder {
         self.close_arm(depth);
 
         let region = &mut self.regions.stack[depth];
+        let skipped = (region.kind == Kind::Then && region.exits.edges == 0).then_some(region.condition);
         region.exits.edges += u32::from(region.kind == Kind::Then && region.can_branch);
         let (exits, passing) = (std::mem::take(&mut region.exits), std::mem::take(&mut region.passing));
         let opener = region.opener;
@@ -260,6 +284,7 @@ impl Builder {
         self.link(opener, Op::End);
         self.merge(&exits);
         self.regions.stack[depth].exits = exits;
+        skipped.into_iter().for_each(|condition| self.assume(condition, false));
         for (label, jump) in passing {
             self.resume(label, jump);
         }

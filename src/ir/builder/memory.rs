@@ -226,7 +226,7 @@ impl Builder {
     fn in_range(&mut self, array: ArrayId, index: Value, bounds: Bounds) -> Value {
         let len = u64::from(self.module.arrays[array.0 as usize].len);
         let promised = bounds == Bounds::Trusted && !self.module.is_constant(index);
-        if len == 0 || promised || self.module.upper_bound(index) < len {
+        if len == 0 || promised || self.upper_bound(index) < len {
             self.bool(len != 0)
         } else {
             self.op_imm(Op::ULt, index, len)

@@ -141,6 +141,7 @@ impl Builder {
         self.reachable = true;
         self.open_scope();
         self.variables.begin_entry(self.scope);
+        self.regions.clear();
     }
 
     /// The entry point that was begun last.
@@ -279,6 +280,6 @@ impl Builder {
             return value;
         }
         let inst = Inst::new(op, from.with(to), 0, [value]);
-        self.fold(&inst, 1).unwrap_or_else(|| self.pure(inst))
+        self.fold(&inst, 1).or_else(|| self.convert_choice(inst)).unwrap_or_else(|| self.pure(inst))
     }
 }

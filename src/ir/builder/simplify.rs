@@ -48,6 +48,17 @@ impl Builder {
         if inst.op == Op::IAdd && self.module[b].op == Op::INeg {
             return Some(self.op(Op::ISub, [a, self.module[b].args[0]]));
         }
+        if inst.op == Op::IAdd && self.module[a].op == Op::INeg {
+            return Some(self.op(Op::ISub, [b, self.module[a].args[0]]));
+        }
+        // How FXC writes `a & !mask`.
+        if let (Op::ISub, Inst { op: Op::And, args: [whole, mask, ..], .. }) = (inst.op, self.module[b])
+            && whole == a
+            && self.module.is_constant(mask)
+        {
+            let kept = self.op(Op::Not, [mask]);
+            return Some(self.op(Op::And, [a, kept]));
+        }
         let constant = self.module.uniform_constant(b)?;
         match (inst.op, constant) {
             (Op::IAdd | Op::ISub | Op::Shl | Op::UShr | Op::SShr, 0) | (Op::IMul | Op::UDiv, 1) => Some(a),
@@ -110,6 +121,16 @@ impl Builder {
             _ => return None,
         };
         Some(self.op(opposite, [a, b]))
+    }
+
+    /// A conversion of a choice between constants, as a choice between converted ones.
+    pub(super) fn convert_choice(&mut self, conversion: Inst) -> Option<Value> {
+        let Inst { op: Op::Select, args: [condition, a, b, _], .. } = self.module[conversion.args[0]] else {
+            return None;
+        };
+        let mut convert = |value| self.fold(&Inst::new(conversion.op, conversion.ty, 0, [value]), 1);
+        let (a, b) = (convert(a)?, convert(b)?);
+        Some(self.select(condition, a, b))
     }
 
     pub(super) fn simplify_select(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {

@@ -154,6 +154,61 @@ fn an_index_that_cannot_leave_its_array_is_not_checked() {
 }
 
 #[test]
+fn a_condition_bounds_an_integer_only_where_it_holds() {
+    build(|b, input| {
+        let number = b.scalar(b.lane(input, 0), Scalar::I32);
+        let (small, twice) = (b.op_imm(Op::ULt, number, 10), b.op_imm(Op::Shl, number, 1));
+        let any = u64::from(u32::MAX);
+        let outer = b.begin_block();
+        b.begin_if(small);
+        assert_eq!(b.upper_bound(twice), 18);
+        b.begin_else();
+        assert_eq!(b.upper_bound(twice), any);
+        b.end();
+        assert_eq!(b.upper_bound(twice), any);
+        let large = b.op(Op::Not, [small]);
+        b.exit_if(large, outer);
+        assert_eq!(b.upper_bound(twice), 18);
+        b.end();
+        assert_eq!(b.upper_bound(twice), any);
+        input
+    })
+    .unwrap();
+}
+
+#[test]
+fn no_value_exceeds_its_upper_bound() {
+    use Op::*;
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..2000 {
+        // The same expression of an unknown below 16, and of each such constant, which folds.
+        let steps = [(); 5].map(|()| {
+            let op = random.choice([And, Or, Xor, IAdd, ISub, IMul, Shl, UShr, UDiv, URem, UMin]).unwrap();
+            (op, random.usize(..), random.bool().then(|| random.u32(..) >> random.u32(..32)))
+        });
+        let evaluate = |b: &mut Builder, start| {
+            steps.iter().fold(vec![start], |mut values, &(op, earlier, constant)| {
+                let other = constant.map_or(values[earlier % values.len()], |constant| b.u32(constant));
+                values.push(b.op(op, [values[values.len() - 1], other]));
+                values
+            })[steps.len()]
+        };
+        build(|b, input| {
+            let unknown = b.scalar(b.lane(input, 0), Scalar::I32);
+            let unknown = b.op_imm(And, unknown, 15);
+            let result = evaluate(b, unknown);
+            for number in 0..16 {
+                let number = b.u32(number);
+                let exact = evaluate(b, number);
+                assert!(b.module.constant(exact).unwrap() <= b.upper_bound(result), "{steps:?}");
+            }
+            input
+        })
+        .unwrap();
+    }
+}
+
+#[test]
 fn the_first_fault_is_kept() {
     let error = build(|b, input| {
         let mistyped = b.op(Op::IAdd, [input, input]);
