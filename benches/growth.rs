@@ -57,10 +57,10 @@ fn step(generator: &mut Generator, constant: bool) -> Statement {
     Statement::Assign { op, register, mask: 1 << random.u8(..4), sources }
 }
 
-/// A hundred towers of loops and branches, whose height grows with the size.
-fn nested(generator: &mut Generator, instructions: usize) -> Vec<Statement> {
+/// Towers of loops and branches, `height` levels each.
+fn nested(generator: &mut Generator, instructions: usize, height: usize) -> Vec<Statement> {
     let mut tower = || {
-        (0..instructions / 100 / 8).fold(Vec::new(), |mut inner, level| {
+        (0..height).fold(Vec::new(), |mut inner, level| {
             inner.extend([step(generator, false), step(generator, false)]);
             vec![match level % 2 {
                 0 => Statement::If {
@@ -72,7 +72,7 @@ fn nested(generator: &mut Generator, instructions: usize) -> Vec<Statement> {
             }]
         })
     };
-    (0..100).flat_map(|_| tower()).collect()
+    (0..instructions * 2 / 15 / height).flat_map(|_| tower()).collect()
 }
 
 fn branches(generator: &mut Generator, instructions: usize) -> Vec<Statement> {
@@ -82,32 +82,40 @@ fn branches(generator: &mut Generator, instructions: usize) -> Vec<Statement> {
     }))
 }
 
-/// The best time, the peak of heap memory, and what the thread keeps.
-fn measure(bytecode: &[u8]) -> (Duration, usize, usize) {
+#[derive(Clone, Copy)]
+struct Measure {
+    time: Duration,
+    /// The most heap memory, what the thread keeps of it, and the SPIR-V, in bytes.
+    peak: usize,
+    kept: usize,
+    output: usize,
+}
+
+/// The best of some runs. Each is a thread's first, so that both sizes pay for getting their memory.
+fn measure(bytecode: &[u8]) -> Measure {
     let work = || {
-        let before = LIVE.load(Relaxed);
+        let (before, start) = (LIVE.load(Relaxed), Instant::now());
         PEAK.store(before, Relaxed);
-        let times = (0..5).map(|_| {
-            let start = Instant::now();
-            dxlate::translate(bytecode, &dxlate::Options::default()).unwrap();
-            start.elapsed()
-        });
-        (times.min().unwrap(), PEAK.load(Relaxed) - before, LIVE.load(Relaxed) - before)
+        let output = 4 * dxlate::translate(bytecode, &dxlate::Options::default()).unwrap().spirv.len();
+        let [peak, kept] = [&PEAK, &LIVE].map(|count| count.load(Relaxed).saturating_sub(before));
+        Measure { time: start.elapsed(), peak, kept, output }
     };
-    thread::scope(|scope| {
-        thread::Builder::new().stack_size(256 << 10).spawn_scoped(scope, work).unwrap().join().unwrap()
-    })
+    let builder = || thread::Builder::new().stack_size(256 << 10);
+    let run = |_| thread::scope(|scope| builder().spawn_scoped(scope, work).unwrap().join().unwrap());
+    (0..9).map(run).min_by_key(|run| run.time).unwrap()
 }
 
 fn main() {
     type Shape = fn(&mut Generator, usize) -> Vec<Statement>;
-    let shapes: [(&str, Shape); 4] = [
+    let shapes: [(&str, Shape); 5] = [
         ("long", |generator, size| (0..size).map(|_| step(generator, false)).collect()),
-        ("nested", nested),
+        // Direct3D allows 64 levels.
+        ("nested", |generator, size| nested(generator, size, 64)),
+        ("deepening", |generator, size| nested(generator, size, size / 800)),
         ("branches", branches),
         ("constants", |generator, size| (0..size).map(|_| step(generator, true)).collect()),
     ];
-    println!("format  shape       ms at 10k  at 100k  growth   MiB at 10k  at 100k  growth   MiB kept");
+    println!("format  shape       ms at 10k  at 100k  growth   MiB at 10k  at 100k  growth   MiB kept  SPIR-V growth");
     for (format, (name, shape)) in ["dxbc", "dxil"].into_iter().flat_map(|format| shapes.map(|shape| (format, shape))) {
         let [Some(small), Some(large)] = [10_000, 100_000].map(|size| {
             let program = shape(&mut Generator(fastrand::Rng::with_seed(1)), size);
@@ -119,12 +127,14 @@ fn main() {
         }) else {
             return println!("SKIPPED DXIL: set DXC to the path of DXC");
         };
-        let [small_time, large_time] = [small.0, large.0].map(|time| time.as_secs_f64() * 1e3);
-        let [small_peak, large_peak, kept] = [small.1, large.1, large.2].map(|bytes| bytes as f64 / f64::from(1 << 20));
+        let [small_time, large_time] = [small.time, large.time].map(|time| time.as_secs_f64() * 1e3);
+        let [small_peak, large_peak, kept] =
+            [small.peak, large.peak, small.kept.max(large.kept)].map(|bytes| bytes as f64 / f64::from(1 << 20));
         let (time_growth, peak_growth) = (large_time / small_time, large_peak / small_peak);
         println!(
             "{format:7} {name:10} {small_time:10.2} {large_time:8.2} {time_growth:6.1}x \
-             {small_peak:12.1} {large_peak:8.1} {peak_growth:6.1}x {kept:10.1}"
+             {small_peak:12.1} {large_peak:8.1} {peak_growth:6.1}x {kept:10.1} {:13.1}x",
+            large.output as f64 / small.output as f64
         );
     }
 }

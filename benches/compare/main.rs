@@ -4,12 +4,17 @@
 mod common;
 
 mod descriptors;
-mod device;
 mod dxil_spirv;
 mod hlsl;
+mod outputs;
+mod pipelines;
+mod run;
+mod threads;
 mod translate;
 mod vkd3d;
 
+use std::env;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
@@ -31,22 +36,28 @@ enum Mode {
     /// HLSL compilation time, beside vkd3d-shader's
     Hlsl(hlsl::Args),
     /// Throughput on two threads against one
-    Threads(translate::Corpus),
+    Threads(threads::Args),
     /// The driver's time to create compute pipelines from each translator's output
-    Pipelines(device::Outputs),
+    Pipelines(pipelines::Args),
     /// The device's time to run one compute shader from each translator's output
-    Run(device::Workload),
+    Run(run::Workload),
 }
 
 fn main() {
     match Args::parse().mode {
         Some(Mode::Translate(args)) => translate::compare(&args),
         Some(Mode::Hlsl(args)) => hlsl::compare(&args),
-        Some(Mode::Threads(corpus)) => translate::threads(&corpus),
-        Some(Mode::Pipelines(outputs)) => device::pipelines(&outputs),
-        Some(Mode::Run(workload)) => device::run(&workload),
+        Some(Mode::Threads(args)) => threads::compare(&args),
+        Some(Mode::Pipelines(args)) => pipelines::compare(&args),
+        Some(Mode::Run(workload)) => run::compare(&workload),
         None => println!("compare needs shaders to work on: see `cargo bench --bench compare -- --help`"),
     }
+}
+
+/// This program again, with `more` arguments and with pipes to it.
+fn rerun(more: &[&str]) -> Child {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(env::args_os().skip(1)).args(more).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
 }
 
 fn time<T>(work: impl FnOnce() -> T) -> (Duration, T) {

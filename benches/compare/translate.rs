@@ -1,8 +1,8 @@
 //! Translation time and output size.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, thread};
 
 use dxlate::Options;
 
@@ -11,21 +11,15 @@ use crate::vkd3d::Vkd3d;
 use crate::{common, milliseconds, time};
 
 /// The file extensions of the formats.
-const FORMATS: [&str; 3] = ["d3dbc", "dxbc", "dxil"];
+pub const FORMATS: [&str; 3] = ["d3dbc", "dxbc", "dxil"];
 
 #[derive(clap::Args)]
-pub struct Corpus {
+pub struct Args {
     /// A folder of .d3dbc, .dxbc and .dxil files
     folder: PathBuf,
     /// Each time is the best of this many
     #[arg(long, default_value_t = 5)]
     repeat: u32,
-}
-
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    corpus: Corpus,
     /// Only these formats
     #[arg(long, value_delimiter = ',', value_parser = FORMATS, default_values = FORMATS)]
     format: Vec<String>,
@@ -113,12 +107,12 @@ pub fn compare(args: &Args) {
         translators.extend(dxil_spirv.iter().filter(|_| format == "dxil").map(|peer| peer as &dyn Translator));
 
         // File by file, so that a busy moment of the machine hits all alike.
-        let paths = common::files(&args.corpus.folder, &[format]);
+        let paths = common::files(&args.folder, &[format]);
         let mut measures = vec![Vec::new(); translators.len()];
         for path in &paths {
             let bytecode = fs::read(path).unwrap();
             for (translator, measures) in translators.iter().zip(&mut measures) {
-                measures.push(measure(args.corpus.repeat, || {
+                measures.push(measure(args.repeat, || {
                     let mut size = None;
                     translator.translate(format, &bytecode, &mut |spirv| size = Some(spirv.len()));
                     size
@@ -126,7 +120,7 @@ pub fn compare(args: &Args) {
                 if let Some(folder) = &args.write
                     && let Some(spirv) = translator.output(format, &bytecode)
                 {
-                    write(&folder.join(translator.name()), path.strip_prefix(&args.corpus.folder).unwrap(), &spirv);
+                    write(&folder.join(translator.name()), path.strip_prefix(&args.folder).unwrap(), &spirv);
                 }
             }
         }
@@ -147,19 +141,4 @@ fn write(folder: &Path, name: &Path, spirv: &[u8]) {
     let path = folder.join(format!("{}.spv", name.display()));
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, spirv).unwrap();
-}
-
-/// Each thread translates the whole corpus.
-pub fn threads(corpus: &Corpus) {
-    let shaders: Vec<_> = common::files(&corpus.folder, &FORMATS).iter().map(|path| fs::read(path).unwrap()).collect();
-    let options = Options::default();
-    let pass = || shaders.iter().filter(|bytecode| dxlate::translate(bytecode, &options).is_ok()).count();
-    let [one, two] = [1, 2].map(|threads| {
-        let round = || thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(pass)));
-        let best = (0..corpus.repeat).map(|_| time(round).0).min().unwrap();
-        let rate = (threads * shaders.len()) as f64 / best.as_secs_f64();
-        println!("{threads} thread(s): {rate:.0} shaders a second");
-        rate
-    });
-    println!("two threads give {:.2} times the throughput of one", two / one);
 }

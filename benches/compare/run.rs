@@ -1,24 +1,14 @@
-//! What the driver pays for each translator's SPIR-V: the time to build a compute pipeline, and to run it.
+//! The device's time to run one compute shader from each translator's SPIR-V, and whether the results agree.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
 use ash::vk;
 
-use crate::common::{self, Bind, Buffer, Constants, Descriptor, Gpu, Image, ImageInfo, Layout, Owned, Setup};
-use crate::descriptors::{Declaration, declarations};
-use crate::{milliseconds, time};
-
-#[derive(clap::Args)]
-pub struct Outputs {
-    /// What `translate --write` made. Any further folder in it is another translator's output
-    folder: PathBuf,
-    /// Only the files whose name contains this
-    #[arg(long, default_value = "")]
-    filter: String,
-}
+use crate::common::{self, Buffer, Descriptor, Gpu, Image, ImageInfo, Layout, Owned};
+use crate::descriptors::Declaration;
+use crate::milliseconds;
+use crate::outputs::{Outputs, open_device};
 
 #[derive(clap::Args)]
 pub struct Workload {
@@ -36,92 +26,6 @@ pub struct Workload {
     /// Each time is the best of this many
     #[arg(long, default_value_t = 30)]
     repeat: u32,
-}
-
-struct Shader {
-    translator: String,
-    spirv: Vec<u8>,
-    declarations: BTreeMap<(u32, u32), Declaration>,
-}
-
-impl Outputs {
-    /// Each compute shader's name and versions, dxlate's first.
-    fn shaders(&self) -> impl Iterator<Item = (PathBuf, Vec<Shader>)> {
-        let entries = self.folder.read_dir().unwrap_or_else(|error| panic!("{}: {error}", self.folder.display()));
-        let mut translators: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        translators.sort_by_key(|name| (name != "dxlate", name.clone()));
-        let ours = self.folder.join("dxlate");
-        common::files(&ours, &["spv"]).into_iter().filter_map(move |path| {
-            let name = path.strip_prefix(&ours).ok().filter(|name| name.to_string_lossy().contains(&self.filter))?;
-            let mut versions = translators.iter().map(|translator| self.read(translator, name));
-            let ours = versions.next()??;
-            Some((name.to_owned(), [ours].into_iter().chain(versions.flatten()).collect()))
-        })
-    }
-
-    fn read(&self, translator: &str, name: &Path) -> Option<Shader> {
-        let spirv = fs::read(self.folder.join(translator).join(name)).ok()?;
-        Some(Shader { translator: translator.into(), declarations: declarations(&spirv)?, spirv })
-    }
-}
-
-/// A device without validation or driver caches. The layer is there to turn features on.
-fn open_device() -> Gpu {
-    // SAFETY: this is the only thread.
-    unsafe {
-        env::set_var("MESA_SHADER_CACHE_DISABLE", "true");
-        env::set_var("__GL_SHADER_DISK_CACHE", "0");
-    }
-    let gpu = Gpu::with(&Setup { validation: false, ..Setup::default() });
-    println!("{}", gpu.instance.device_name());
-    gpu
-}
-
-impl Shader {
-    fn binds(&self, mut descriptor: impl FnMut((u32, u32), Declaration) -> Descriptor) -> Vec<Bind> {
-        Vec::from_iter(self.declarations.iter().map(|(&(set, binding), &declaration)| {
-            let element = (declaration.kind, descriptor((set, binding), declaration));
-            Bind { set, binding, elements: vec![element; declaration.count as usize] }
-        }))
-    }
-
-    fn pipeline<'a>(&self, gpu: &'a Gpu, layout: &Layout<'_>) -> Owned<'a, vk::Pipeline> {
-        gpu.compute_pipeline(&gpu.module(&self.spirv).unwrap(), layout, &Constants::default()).unwrap()
-    }
-}
-
-pub fn pipelines(outputs: &Outputs) {
-    let gpu = open_device();
-    let limits = unsafe { gpu.instance.raw.get_physical_device_properties(gpu.instance.physical) }.limits;
-    let mut totals = BTreeMap::<_, (u32, [Duration; 2])>::new();
-    for (index, (name, mut versions)) in outputs.shaders().enumerate() {
-        if versions
-            .iter()
-            .flat_map(|shader| shader.declarations.keys())
-            .any(|slot| slot.0 >= limits.max_bound_descriptor_sets)
-        {
-            println!("left out for its descriptor sets: {}", name.display());
-            continue;
-        }
-        // They take turns at going first.
-        let turn = index % versions.len();
-        versions.rotate_left(turn);
-        let mut times = Vec::from_iter(versions.into_iter().map(|shader| {
-            let layout = gpu.bare_layout(&shader.binds(|_, _| Descriptor::default()));
-            (time(|| shader.pipeline(&gpu, &layout)).0, shader.translator)
-        }));
-        times.rotate_right(turn);
-        let format = name.with_extension("").extension().unwrap_or_default().to_string_lossy().into_owned();
-        for (theirs, peer) in &times[1..] {
-            let (count, total) = totals.entry((format.clone(), peer.clone())).or_default();
-            (*count, *total) = (*count + 1, [total[0] + times[0].0, total[1] + *theirs]);
-        }
-    }
-    println!("format  peer           both   dxlate ms    peer ms   time");
-    for ((format, peer), (count, total)) in totals {
-        let [ours, theirs] = total.map(milliseconds);
-        println!("{format:7} {peer:12} {count:6} {ours:11.1} {theirs:10.1} {:5.2}x", ours / theirs);
-    }
 }
 
 enum Resource<'a> {
@@ -215,10 +119,10 @@ fn agree(a: u32, b: u32) -> bool {
     a == b || x.is_nan() && y.is_nan() || x.abs().max(y.abs()) > 1e-9 && (x - y).abs() <= 1e-3 * x.abs().max(1.0)
 }
 
-pub fn run(workload: &Workload) {
+pub fn compare(workload: &Workload) {
     let gpu = open_device();
     let (name, versions) = workload.outputs.shaders().next().expect("no compute shader has such a name");
-    println!("{}", name.display());
+    println!("{} on {}", name.display(), gpu.instance.device_name());
 
     let prepared = Vec::from_iter(versions.iter().map(|shader| {
         let mut resources = BTreeMap::new();
