@@ -25,6 +25,20 @@ enum Field {
     Blob,
 }
 
+/// For 12 bits that start with a VBR6 number of one or two chunks: the number, then four bits of its length. Else 0.
+static SHORT_VBR6: [u16; 1 << 12] = {
+    let (mut all, mut bits) = ([0; 1 << 12], 0u16);
+    while bits < 1 << 12 {
+        all[bits as usize] = match bits & 0o4040 {
+            0o4040 => 0,
+            0o0040 => (bits & 31 | bits >> 6 << 5) << 4 | 12,
+            _ => (bits & 31) << 4 | 6,
+        };
+        bits += 1;
+    }
+    all
+};
+
 /// A position in the stream. Past the end it reads zeros, which [`Reader::next`] notices once a record.
 #[derive(Clone, Copy, Debug, Default)]
 struct Bits<'a> {
@@ -78,6 +92,25 @@ impl Bits<'_> {
         let chunks = word & (last_chunks ^ (last_chunks - 1));
         let pairs = chunks & 0o00370037 | (chunks & 0o37003700) >> 1;
         pairs & 0x3ff | pairs >> 12 << 10
+    }
+
+    /// A run of the same. Nearly all are short, and then one read serves four.
+    #[inline(always)]
+    fn all_vbr6(&mut self, numbers: &mut [u64]) {
+        let (mut word, mut end) = (0, 0);
+        for number in numbers {
+            if self.at + 12 > end {
+                (word, end) = (self.peek(), self.at + 57);
+            }
+            match SHORT_VBR6[word as usize & 0xfff] {
+                0 => (*number, end) = (self.vbr6(), 0),
+                short => {
+                    *number = (short >> 4).into();
+                    word >>= short & 15;
+                    self.at += usize::from(short & 15);
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -238,9 +271,7 @@ impl Reader<'_> {
     #[inline(always)]
     fn unabbreviated(&mut self, bits: &mut Bits) -> Result<u64> {
         let (code, count) = (bits.vbr6(), bits.vbr6());
-        for operand in self.reserve(0, count, bits.at)? {
-            *operand = bits.vbr6();
-        }
+        bits.all_vbr6(self.reserve(0, count, bits.at)?);
         Ok(code)
     }
 
@@ -362,6 +393,9 @@ mod tests {
         for at in 0..bytes.len() * 8 + 16 {
             let (mut fast, mut plain) = (Bits { bytes: &bytes, at }, Bits { bytes: &bytes, at });
             assert_eq!((fast.vbr6(), fast.at), (plain.vbr(6), plain.at));
+            let mut run = [0; 20];
+            fast.all_vbr6(&mut run);
+            assert_eq!((run, fast.at), (run.map(|_| plain.vbr(6)), plain.at));
         }
     }
 }
