@@ -5,6 +5,7 @@ mod common;
 
 #[path = "../../src/format/container/checksum.rs"]
 mod checksum;
+mod limits;
 mod parsers;
 mod seeds;
 
@@ -143,6 +144,10 @@ fn check(name: &str, parser: fn(&[u8]) -> Spirv, seeds: seeds::Seeds, rounds: u6
         let mut random = Rng::with_seed(hash ^ number("DXLATE_TEST_SEED", 0));
         trial.try_altered(&seed[..random.usize(..=seed.len())]);
         (0..rounds).for_each(|_| trial.try_altered(&alter(seed, &mut random)));
+    }
+    // The fuzzers have no validator, so the inputs that they found worth keeping come here.
+    if let Some(found) = env::var_os("DXLATE_TEST_FOUND").and_then(|all| Path::new(&all).join(name).read_dir().ok()) {
+        found.for_each(|file| trial.try_altered(&fs::read(file.unwrap().path()).unwrap()));
     }
     trial.finish();
 }
