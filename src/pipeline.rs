@@ -37,7 +37,7 @@ impl Compiler {
         let mut compiler = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
         compiler.builder.reset(input_bytes);
         let result = job(&mut compiler);
-        if input_bytes <= MAX_KEPT_INPUT && compiler.builder.size() <= MAX_KEPT_ITEMS {
+        if input_bytes <= MAX_KEPT_INPUT && compiler.builder.size().max(compiler.spirv.size()) <= MAX_KEPT_ITEMS {
             _ = KEPT.try_with(|kept| kept.set(Some(compiler)));
         }
         result

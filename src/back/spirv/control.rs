@@ -179,6 +179,8 @@ impl<'a> Writer<'a> {
     pub(super) fn control(&mut self, at: usize, inst: &Inst) -> Id {
         let top = self.flow.regions.len().wrapping_sub(1);
         match inst.op {
+            // Edges are where a little IR can make much SPIR-V.
+            _ if !self.check_size() => {}
             Op::If | Op::Loop | Op::Block | Op::Switch => self.open_region(at, inst),
             Op::Else => {
                 self.branch_to(top, false);

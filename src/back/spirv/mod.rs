@@ -34,12 +34,14 @@ mod wiring;
 use rspirv::spirv::Op as Spv;
 
 use self::assembler::{Assembler, Id};
-use crate::error::{Error, Result, bail, ensure, error};
+use crate::error::{Error, Result, bail, error};
 use crate::ir::{Entry, Inst, Lane, Module, Op, Scalar, Type, Value};
 use crate::{Feature, Features, Interface, Options, Stage, Translation};
 
 /// The highest id that every driver must take.
 const MAX_ID: Id = 0x3f_ffff;
+/// Phis, and the tables that each entry point of a library declares anew, take many words and few ids.
+const MAX_WORDS: usize = 1 << 25;
 
 /// What the writer keeps from one shader to the next. All of it is emptied before use.
 #[derive(Default)]
@@ -50,6 +52,13 @@ pub(crate) struct Memory {
     modes: modes::Modes,
     wiring: wiring::Wiring,
     descriptors: descriptors::Descriptors,
+}
+
+impl Memory {
+    /// A measure of the memory that it holds, in items of a few words.
+    pub fn size(&self) -> usize {
+        (self.asm.code.0.capacity() + self.asm.globals.0.capacity()) / 8
+    }
 }
 
 struct Writer<'a> {
@@ -102,6 +111,7 @@ pub(crate) fn write(module: &Module, live: &[bool], options: &Options, memory: &
 
 impl Writer<'_> {
     fn finish(mut self) -> Result<Translation> {
+        self.check_size();
         if let Some(fault) = self.fault {
             return Err(fault);
         }
@@ -115,9 +125,17 @@ impl Writer<'_> {
             let names: Vec<_> = missing.iter().map(Feature::name).collect();
             bail!(MissingFeature, "the {} shader needs {}", self.module.stage, names.join(" and "));
         }
-        ensure!(self.asm.bound() <= MAX_ID, Limit, "the SPIR-V needs more than {MAX_ID} ids");
         self.interface.features = self.asm.features;
         Ok(Translation { spirv: self.asm.finish(), interface: self.interface })
+    }
+
+    /// Refuses a module that has grown too large. False if there is any fault, and so no reason to go on.
+    #[inline]
+    fn check_size(&mut self) -> bool {
+        if self.asm.bound() > MAX_ID || self.asm.code.0.len() + self.asm.globals.0.len() > MAX_WORDS {
+            self.fail(error!(Limit, "the SPIR-V needs more than {MAX_ID} ids or {MAX_WORDS} words"));
+        }
+        self.fault.is_none()
     }
 
     /// Keeps the first fault, and gives an id to go on with.
