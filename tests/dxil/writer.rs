@@ -2,12 +2,11 @@
 
 const CODE_WIDTH: u32 = 3;
 
-// Types and values, by their numbers. The integers below `CONSTANTS` follow the functions.
+// Types and values, by their numbers. The constants, which are the integers from 0, follow the functions.
 const I32: u64 = 1;
 const MAIN: u64 = 0;
 const THREAD_ID: u64 = 1;
 const FUNCTIONS: u64 = 2;
-const CONSTANTS: u64 = 1 << 14;
 
 pub const ADD: u64 = 0;
 pub const MUL: u64 = 2;
@@ -83,8 +82,8 @@ impl Bits {
 }
 
 /// The entry point's code. Values and blocks are numbered in the order in which they are written.
-#[derive(Default)]
 pub struct Function {
+    constants: u64,
     code: Vec<(u64, Vec<u64>)>,
     results: u64,
     /// The number of the current block.
@@ -92,13 +91,22 @@ pub struct Function {
 }
 
 pub fn constant(value: u64) -> u64 {
-    assert!(value < CONSTANTS);
     FUNCTIONS + value
 }
 
+impl Default for Function {
+    fn default() -> Self {
+        Self::with_constants(1 << 14)
+    }
+}
+
 impl Function {
+    pub fn with_constants(constants: u64) -> Self {
+        Self { constants, code: Vec::new(), results: 0, block: 0 }
+    }
+
     fn next_value(&self) -> u64 {
-        FUNCTIONS + CONSTANTS + self.results
+        FUNCTIONS + self.constants + self.results
     }
 
     fn back(&self, value: u64) -> u64 {
@@ -165,7 +173,7 @@ impl Function {
             });
             bits.record(8, &[2, 0, 0, 0, 0]);
             bits.record(8, &[3, 0, 1, 0, 0]);
-            bits.block(11, |bits| (0..CONSTANTS).for_each(|value| bits.record(4, &[value << 1])));
+            bits.block(11, |bits| (0..self.constants).for_each(|value| bits.record(4, &[value << 1])));
             bits.block(15, |bits| metadata(bits, name));
             bits.block(14, |bits| bits.text(1, &[THREAD_ID], "dx.op.threadId.i32"));
             bits.block(12, |bits| {
