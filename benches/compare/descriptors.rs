@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use ash::vk;
-use rspirv::dr::{Instruction, Operand};
+use rspirv::binary::{Consumer, ParseAction};
+use rspirv::dr::{Instruction, ModuleHeader, Operand};
 use rspirv::spirv::{Decoration, Dim, ExecutionModel, ImageFormat, Op, StorageClass};
 
 /// The length that stands for a runtime array's.
@@ -18,17 +19,44 @@ pub struct Declaration {
     pub format: (vk::Format, usize),
 }
 
+/// The instructions before the first function. rspirv's own loader refuses some that peers write.
+#[derive(Default)]
+struct Head(Vec<Instruction>);
+
+impl Consumer for Head {
+    fn initialize(&mut self) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn consume_header(&mut self, _: ModuleHeader) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
+        if instruction.class.opcode == Op::Function {
+            return ParseAction::Stop;
+        }
+        self.0.push(instruction);
+        ParseAction::Continue
+    }
+}
+
 /// By set and binding. `None` for another stage, or where types alias at one binding.
 pub fn declarations(spirv: &[u8]) -> Option<BTreeMap<(u32, u32), Declaration>> {
-    let module = rspirv::dr::load_bytes(spirv).ok()?;
-    if module.entry_points.first()?.operands[0] != Operand::ExecutionModel(ExecutionModel::GLCompute) {
+    let mut head = Head::default();
+    _ = rspirv::binary::parse_bytes(spirv, &mut head);
+    let of = |op| head.0.iter().filter(move |instruction| instruction.class.opcode == op);
+    if of(Op::EntryPoint).next()?.operands[0] != Operand::ExecutionModel(ExecutionModel::GLCompute) {
         return None;
     }
-    let globals: HashMap<_, _> =
-        module.types_global_values.iter().filter_map(|global| Some((global.result_id?, global))).collect();
+    let globals: HashMap<_, _> = head.0.iter().filter_map(|global| Some((global.result_id?, global))).collect();
     let decoration = |id, decoration| {
         let head = [Operand::IdRef(id), Operand::Decoration(decoration)];
-        module.annotations.iter().find_map(|annotation| annotation.operands.strip_prefix(&head))
+        of(Op::Decorate).find_map(|annotation| annotation.operands.strip_prefix(&head))
     };
     let operand = |instruction: &Instruction, index: usize| globals[&instruction.operands[index].unwrap_id_ref()];
 

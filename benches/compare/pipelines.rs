@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use std::sync::Mutex;
 use std::thread;
 
-use crate::common::Descriptor;
+use crate::common::{Constants, Descriptor};
 use crate::outputs::{Outputs, open_device};
 use crate::{milliseconds, time};
 
@@ -68,6 +68,9 @@ fn supervise(args: &Args, from: usize, totals: &Mutex<Totals>) -> Option<usize> 
 /// Prints each module before the driver gets it, and then a line of times for each peer.
 fn work(args: &Args, from: usize) {
     let gpu = open_device();
+    // A driver starts its compiler for its first pipeline, and no translator should pay for that.
+    let empty = dxlate::assemble("cs_5_0\ndcl_thread_group 1, 1, 1\nret").unwrap();
+    gpu.compute_pipeline(&gpu.module(&empty).unwrap(), &gpu.bare_layout(&[]), &Constants::default()).unwrap();
     let limits = unsafe { gpu.instance.raw.get_physical_device_properties(gpu.instance.physical) }.limits;
     for (index, (name, mut versions)) in args.outputs.shaders().enumerate().skip(from).step_by(args.jobs) {
         let mut slots = versions.iter().flat_map(|shader| shader.declarations.keys());
