@@ -70,6 +70,11 @@ pub(super) fn packed_swizzle(swizzle: u8, mask: u8) -> u8 {
     ALL[usize::from(mask & 15)][usize::from(swizzle)]
 }
 
+/// The components of a mask, from x on.
+pub(crate) fn components(mask: u8) -> impl Iterator<Item = usize> + Clone {
+    (0..4).filter(move |i| mask >> i & 1 != 0)
+}
+
 /// A swizzle of four items.
 #[inline]
 pub(crate) fn pick<T: Copy>(items: [T; 4], [x, y, z, w]: [u8; 4]) -> [T; 4] {

@@ -28,7 +28,7 @@ mod verify;
 
 pub(crate) use builder::{Bounds, Builder, Label, Level, Sample, Var};
 pub(crate) use entry::*;
-pub(crate) use mask::{Packing, pick};
+pub(crate) use mask::{Packing, components, pick};
 pub(crate) use memory::*;
 pub(crate) use op::*;
 pub(crate) use port::*;

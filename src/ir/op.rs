@@ -226,7 +226,7 @@ ops! {
 
     /// Rounds toward zero and saturates; NaN gives 0.
     FToU: Pure Convert(FLOAT, INT);
-    /// Rounds toward zero and saturates; NaN gives 0.
+    /// The same. `imm` may be [`ALREADY_WHOLE`].
     FToS: Pure Convert(FLOAT, INT);
     UToF: Pure Convert(INT, FLOAT);
     SToF: Pure Convert(INT, FLOAT);
@@ -387,6 +387,9 @@ ops! {
     Continue: Write Custom;
     Return: Write Custom;
 }
+
+/// The `imm` of an [`Op::FToS`] whose operand is one of the integers that Direct3D 9 holds as floats.
+pub(crate) const ALREADY_WHOLE: u32 = 1;
 
 /// The bits of [`Op::Barrier`].
 pub(crate) mod barrier {

@@ -80,8 +80,14 @@ fn hlsl_to_spirv() {
 
 #[test]
 fn hlsl_through_dxc() {
-    if env::var_os("DXC").is_none() {
-        return common::skip("set DXC to the path of DXC");
-    }
-    check("dxil", write::hlsl, |program| Ok(write::dxil(program, "-O3").unwrap()));
+    let Some(dxc) = env::var_os("DXC") else { return common::skip("set DXC to the path of DXC") };
+    check("dxil", write::hlsl, |program| {
+        let folder = tempfile::tempdir().unwrap();
+        let [input, output] = ["program.hlsl", "program.dxil"].map(|name| folder.path().join(name));
+        std::fs::write(&input, write::hlsl(program)).unwrap();
+        let mut dxc = std::process::Command::new(&dxc);
+        dxc.args(["-T", "cs_6_0", "-HV", "2018", "-no-warnings", "-Vd", "-O3", "-Fo"]).args([&output, &input]);
+        assert!(dxc.status().expect("DXC does not start").success(), "DXC refused the program");
+        Ok(std::fs::read(output).unwrap())
+    });
 }

@@ -206,14 +206,3 @@ pub fn hlsl(program: &[Statement]) -> String {
         Writer::write(HLSL, program).text,
     )
 }
-
-/// DXIL from the DXC that the environment variable `DXC` names, if it is set.
-pub fn dxil(program: &[Statement], optimization: &str) -> Option<Vec<u8>> {
-    let folder = tempfile::tempdir().unwrap();
-    let [input, output] = ["program.hlsl", "program.dxil"].map(|name| folder.path().join(name));
-    std::fs::write(&input, hlsl(program)).unwrap();
-    let mut dxc = std::process::Command::new(std::env::var_os("DXC")?);
-    dxc.args(["-T", "cs_6_0", "-HV", "2018", "-no-warnings", "-Vd", optimization, "-Fo"]).args([&output, &input]);
-    assert!(dxc.status().expect("DXC does not start").success(), "DXC refused the program");
-    Some(std::fs::read(output).unwrap())
-}

@@ -3,10 +3,11 @@
 //! A temporary of one component can go to any, because every profile can repeat one. A wider one keeps its own, and
 //! shares a register with others that fit around it.
 
-use super::code::{ALL, Code, Operand, Place, Shape, Step, components};
+use super::code::{ALL, Code, Operand, Place, Shape, Step};
 use super::profile::Profile;
 use crate::error::{Result, error};
 use crate::format::sm1::{Dst, File, Instruction, Modifier, Opcode, Reg, Src, Swizzle};
+use crate::ir::components;
 
 #[derive(Clone, Copy, Default)]
 struct Temp {

@@ -1,6 +1,7 @@
 //! Instructions on their way to being tokens.
 
 use crate::format::sm1::{Opcode, Reg, Relative};
+use crate::ir::components;
 
 /// How far back a step is compared with others, which keeps the time linear.
 pub(super) const REACH: usize = 128;
@@ -10,10 +11,6 @@ pub(super) const IDENTITY: [u8; 4] = [0, 1, 2, 3];
 /// The first `width` components.
 pub(super) fn mask_of(width: usize) -> u8 {
     (1 << width) - 1
-}
-
-pub(super) fn components(mask: u8) -> impl Iterator<Item = usize> + Clone {
-    (0..4).filter(move |i| mask >> i & 1 != 0)
 }
 
 /// Something with four components.

@@ -1,8 +1,9 @@
 //! Adds the moves that a profile's rules for operands call for.
 
-use super::code::{ALL, Code, IDENTITY, Operand, Place, Shape, Step, components};
+use super::code::{ALL, Code, IDENTITY, Operand, Place, Shape, Step};
 use super::profile::Profile;
 use crate::format::sm1::{File, Opcode, Reg};
+use crate::ir::components;
 
 /// What ps_2_0 allows besides repeating one component.
 const SWIZZLES: [[u8; 4]; 4] = [IDENTITY, [1, 2, 0, 3], [2, 0, 1, 3], [3, 2, 1, 0]];

@@ -1,10 +1,11 @@
 //! Packs literal numbers into the constant registers that the uniforms leave free.
 
-use super::code::{ALL, Code, IDENTITY, Operand, Place, Step, components};
+use super::code::{ALL, Code, IDENTITY, Operand, Place, Step};
 use super::profile::Profile;
 use crate::error::{Result, bail};
 use crate::format::sm1::ctab::{ConstantTable, RegisterSet};
 use crate::format::sm1::{Dst, File, Instruction, Opcode, Reg};
+use crate::ir::components;
 
 /// The bits in each component of a register that is being filled.
 type Row = [Option<u32>; 4];

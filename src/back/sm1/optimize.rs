@@ -1,8 +1,9 @@
 //! Takes out what selection made in case it was wanted, and the moves that put values together.
 
-use super::code::{Code, IDENTITY, Place, REACH, Shape, Step, components};
+use super::code::{Code, IDENTITY, Place, REACH, Shape, Step};
 use super::profile::Profile;
 use crate::format::sm1::{File, Opcode, Reg};
+use crate::ir::components;
 
 /// Drops the components, and then the instructions, that nothing reads.
 pub(super) fn remove_unused(code: &mut Code) {

@@ -11,8 +11,7 @@ use super::profile::Profile;
 use crate::error::{Result, bail, ensure};
 use crate::format::sm1::ctab::ConstantTable;
 use crate::format::sm1::{Instruction, Opcode, Test};
-use crate::front::hlsl::ALREADY_WHOLE;
-use crate::ir::{Flags, Inst, Lane, Module, Op, Scalar, Value};
+use crate::ir::{ALREADY_WHOLE, Flags, Inst, Lane, Module, Op, Scalar, Value};
 
 /// Far more than survives into the largest profile's 32768 slots.
 const MAX_STEPS: usize = 1 << 18;

@@ -1,12 +1,12 @@
 //! Reading and writing resources and arrays.
 
 use super::declare::stride;
-use super::temps::{components, destination, word};
+use super::temps::{destination, word};
 use super::{Words, Writer};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::sm4::{File, Opcode, Operand, Select, fields};
 use crate::front::sm4::meanings::DIMENSIONS;
-use crate::ir::{Atomic, Flags, Inst, Level, Op, Resource, Storage, Value};
+use crate::ir::{Atomic, Flags, Inst, Level, Op, Resource, Storage, Value, components};
 use crate::{RegisterClass, ShaderModel};
 
 #[derive(Clone, Copy)]

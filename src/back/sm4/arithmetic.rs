@@ -1,10 +1,10 @@
 //! Ops that compute values from values.
 
-use super::temps::{components, destination};
+use super::temps::destination;
 use super::{Line, Words, Writer};
 use crate::error::{Result, bail};
 use crate::format::sm4::{File, Opcode, Operand, fields};
-use crate::ir::{Flags, Inst, Op, Scalar, Value};
+use crate::ir::{Flags, Inst, Op, Scalar, Value, components};
 
 const SIGN: u32 = 1 << 31;
 

@@ -1,13 +1,13 @@
 //! Ports as registers, and the declarations of those that the code uses.
 
-use super::temps::{components, destination, word};
+use super::temps::{destination, word};
 use super::{Words, Writer};
 use crate::Stage;
 use crate::error::{Result, bail, error};
 use crate::format::container::signature::Element;
 use crate::format::sm4::{File, Opcode, Operand, Select, fields};
 use crate::front::sm4::meanings::{INTERPOLATIONS, NAMES, SPECIAL_INPUTS, SPECIAL_OUTPUTS, TOPOLOGIES};
-use crate::ir::{Builtin, Inst, Interpolation, Module, Op, Port, Sampling};
+use crate::ir::{Builtin, Inst, Interpolation, Module, Op, Port, Sampling, components};
 
 const INPUT: usize = 0;
 const OUTPUT: usize = 1;

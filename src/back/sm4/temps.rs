@@ -3,6 +3,7 @@
 use super::{Line, Words, Writer};
 use crate::error::{Result, ensure};
 use crate::format::sm4::{File, Opcode, Operand, Select};
+use crate::ir::components;
 
 const MAX_TEMPS: usize = 4096;
 
@@ -40,11 +41,6 @@ pub(super) fn word(register: Operand, component: usize) -> Operand {
     } else {
         Operand { select: Select::One(component as u8), ..register }
     }
-}
-
-/// The components of a mask, from x on.
-pub(super) fn components(mask: u8) -> impl Iterator<Item = usize> + Clone {
-    (0..4).filter(move |i| mask >> i & 1 != 0)
 }
 
 /// Whether one operand can give both words.

@@ -41,6 +41,10 @@ impl Writer<'_> {
             (*inst, Atomic::from_imm(inst.imm));
         let operands = self.module.list(operands);
         if !resource.kind.is_untyped() {
+            if is_typed(resource) && resource.component_type == ComponentType::Float && kind == Atomic::Exchange {
+                return self
+                    .fail(error!(Unsupported, "an atomic exchange on {}, which holds floats", resource.register));
+            }
             let suits = |it: &Resource| is_typed(it) && it.texel().component() == ty;
             let Some(resource) = self.resource(handle, "changed by an atomic of this type", suits) else { return 0 };
             let signed = resource.component_type == ComponentType::Sint;

@@ -38,9 +38,6 @@ use names::Names;
 use source::{Diagnostic, Position, Result, Sources, fail};
 use tree::{ExprKind, FunctionId, Program};
 
-/// The `imm` of an `FToS` whose operand is one of the integers that Direct3D 9 holds as floats.
-pub(crate) const ALREADY_WHOLE: u32 = 1;
-
 /// What the writer for the target needs besides the IR.
 pub(crate) enum Tables {
     Spirv,

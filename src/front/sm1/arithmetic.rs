@@ -1,10 +1,10 @@
 //! The instructions that compute, and D3D9's rules for zero and infinity.
 
 use super::registers::Outcome;
-use super::{Lanes, Reader, components};
+use super::{Lanes, Reader};
 use crate::error::{Result, ensure};
 use crate::format::sm1::{Instruction, Opcode, Reg, Src, Test};
-use crate::ir::{Op, Scalar, Value};
+use crate::ir::{Op, Scalar, Value, components};
 use crate::options::Arithmetic;
 
 pub(super) const X: u8 = 0b1;

@@ -2,10 +2,10 @@
 
 use super::arithmetic::X;
 use super::registers::{self, INPUTS, OUTPUTS};
-use super::{Reader, components, ensure_length};
+use super::{Reader, ensure_length};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::sm1::{File, Instruction, Opcode};
-use crate::ir::{Label, Op, Scalar, Type, Value, Var};
+use crate::ir::{Label, Op, Scalar, Type, Value, Var, components};
 
 /// D3D9 itself allows 24 branches, 4 loops and 4 calls.
 const MAX_DEPTH: usize = 64;

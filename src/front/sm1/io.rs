@@ -2,12 +2,12 @@
 
 use super::arithmetic::XYZW;
 use super::registers::{input_slot, slot};
-use super::{Lanes, Reader, components};
+use super::{Lanes, Reader};
 use crate::error::{Result, bail, ensure};
 use crate::format::sm1::linkage::{FOG, POINT_SIZE, POSITION, default_varyings};
 use crate::format::sm1::{Element, File};
 use crate::front::d3d9_state;
-use crate::ir::{Builtin, Interpolation, Lane, Op, Port, PortId, Sampling, Scalar, Type, Value};
+use crate::ir::{Builtin, Interpolation, Lane, Op, Port, PortId, Sampling, Scalar, Type, Value, components};
 use crate::options::{Semantic, Usage};
 
 pub(super) const DIFFUSE: Semantic = Semantic::new(Usage::Color, 0);

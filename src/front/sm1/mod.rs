@@ -89,11 +89,6 @@ fn ensure_length(count: usize) -> Result<()> {
     Ok(())
 }
 
-/// The components that a write mask has.
-fn components(mask: u8) -> impl Iterator<Item = usize> {
-    (0..4).filter(move |i| mask >> i & 1 != 0)
-}
-
 impl Reader<'_> {
     /// The components of `value`; the last stands for those that it lacks.
     #[inline]

@@ -10,7 +10,7 @@ use super::flow::starts_routine;
 use super::operand::{is_modified, written};
 use crate::error::{Result, bail};
 use crate::format::sm4::{File, Instruction, Opcode, Operand, fields};
-use crate::ir::{Label, Scalar, Var};
+use crate::ir::{Label, Scalar, Var, components};
 
 #[derive(Default)]
 pub(super) struct Scan {
@@ -106,7 +106,7 @@ impl Translator<'_> {
             };
             self.spend(registers - 1)?;
             let first = first.map_err(|error| error.at(instruction.offset as usize))?;
-            for component in (0..4).filter(|component| written(destination) >> component & 1 != 0) {
+            for component in components(written(destination)) {
                 let scalar = match letter {
                     b'f' => Some(Scalar::F32),
                     b'_' => self.untyped_result(instruction, operands, component),

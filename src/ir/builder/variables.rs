@@ -7,7 +7,7 @@
 use super::Builder;
 use crate::error::error;
 use crate::ir::mask::packed_swizzle;
-use crate::ir::{Inst, Lane, Op, Packing, Scalar, Type, Value};
+use crate::ir::{Inst, Lane, Op, Packing, Scalar, Type, Value, components};
 
 /// The most lanes that all the edges of a module may carry.
 const MAX_EDGE_LANES: usize = 1 << 24;
@@ -153,7 +153,7 @@ impl Builder {
 
     #[inline(never)]
     fn log_and_set(&mut self, first: Var, lanes: [Lane; 4], mask: u8) {
-        (0..4).filter(|i| mask >> i & 1 != 0).for_each(|i| self.set_lane(first.nth(i), lanes[i]));
+        components(mask).for_each(|i| self.set_lane(first.nth(i), lanes[i]));
     }
 
     /// What `var` and the variables after it hold, as a `ty`.

@@ -2,13 +2,12 @@
 
 use super::{Lower, ir_scalar};
 use crate::Stage;
-use crate::front::hlsl::ALREADY_WHOLE;
 use crate::front::hlsl::names::Name;
 use crate::front::hlsl::semantics::{Bank, Listing, Meaning, Signatures, Varying};
 use crate::front::hlsl::source::{Position, Result, fail, fault, require};
 use crate::front::hlsl::tree::{Modifiers, Semantic};
 use crate::front::hlsl::types::{Scalar, Type};
-use crate::ir::{self, Builtin, Lane, Op, Port, PortId, Value};
+use crate::ir::{self, ALREADY_WHOLE, Builtin, Lane, Op, Port, PortId, Value};
 
 const MOST_DISTANCES: u8 = 8;
 
