@@ -18,55 +18,66 @@ pub struct Args {
     /// How many processes share the shaders
     #[arg(long, default_value_t = 1)]
     jobs: usize,
-    /// Be such a process, from this shader on
-    #[arg(long, hide = true)]
-    from: Option<usize>,
+    /// Each time is the best of this many, each in a new process
+    #[arg(long, default_value_t = 3)]
+    repeat: usize,
+    /// Be such a process: the round, and the shader to start from
+    #[arg(long, hide = true, num_args = 2)]
+    worker: Vec<usize>,
 }
 
-/// By format and peer: the shaders, and dxlate's and the peer's milliseconds.
-type Totals = BTreeMap<(String, String), (u32, f64, f64)>;
+/// By format and peer, then by shader: dxlate's and the peer's best milliseconds.
+type Times = BTreeMap<[String; 2], BTreeMap<usize, [f64; 2]>>;
 
 pub fn compare(args: &Args) {
-    if let Some(from) = args.from {
-        return work(args, from);
+    if let [round, from] = args.worker[..] {
+        return work(args, round, from);
     }
     println!("{}", open_device().instance.device_name());
-    let totals = Mutex::default();
-    thread::scope(|scope| {
-        for job in 0..args.jobs {
-            let totals = &totals;
-            scope.spawn(move || std::iter::successors(Some(job), |&from| supervise(args, from, totals)).count());
+    let times = Mutex::default();
+    let job = |first| {
+        for round in 0..args.repeat {
+            let mut next = Some(first);
+            while let Some(from) = next {
+                next = supervise(args, round, from, &times);
+            }
         }
-    });
+    };
+    thread::scope(|scope| (0..args.jobs).for_each(|first| _ = scope.spawn(move || job(first))));
     println!("format  peer           both   dxlate ms    peer ms   time");
-    for ((format, peer), (count, ours, theirs)) in totals.into_inner().unwrap() {
-        println!("{format:7} {peer:12} {count:6} {ours:11.1} {theirs:10.1} {:5.2}x", ours / theirs);
+    for ([format, peer], shaders) in times.into_inner().unwrap() {
+        let [ours, theirs] = [0, 1].map(|side| shaders.values().map(|best| best[side]).sum::<f64>());
+        println!("{format:7} {peer:12} {:6} {ours:11.1} {theirs:10.1} {:5.2}x", shaders.len(), ours / theirs);
     }
 }
 
 /// Runs one process. If that dies, gives the shader to go on from.
-fn supervise(args: &Args, from: usize, totals: &Mutex<Totals>) -> Option<usize> {
-    let mut child = crate::rerun(&["--from", &from.to_string()]);
-    let mut last = None;
+fn supervise(args: &Args, round: usize, from: usize, times: &Mutex<Times>) -> Option<usize> {
+    let mut child = crate::rerun(&["--worker", &round.to_string(), &from.to_string()]);
+    let (mut index, mut module) = (from, String::new());
     for line in BufReader::new(child.stdout.take().unwrap()).lines() {
         match line.unwrap().split('\t').collect::<Vec<_>>()[..] {
-            [index, module] => last = Some((index.parse::<usize>().unwrap(), module.to_owned())),
+            [number, name] => (index, module) = (number.parse().unwrap(), name.to_owned()),
             [format, peer, ours, theirs] => {
-                let mut totals = totals.lock().unwrap();
-                let total = totals.entry((format.into(), peer.into())).or_default();
-                *total =
-                    (total.0 + 1, total.1 + ours.parse::<f64>().unwrap(), total.2 + theirs.parse::<f64>().unwrap());
+                let mut times = times.lock().unwrap();
+                let best = times.entry([format, peer].map(String::from)).or_default().entry(index);
+                for (best, time) in best.or_insert([f64::MAX; 2]).iter_mut().zip([ours, theirs]) {
+                    *best = best.min(time.parse().unwrap());
+                }
             }
             ref other => println!("{}", other.concat()),
         }
     }
-    let (index, module) = last.filter(|_| !child.wait().unwrap().success())?;
+    if child.wait().unwrap().success() {
+        return None;
+    }
+    assert!(!module.is_empty(), "the device cannot be used");
     println!("left out, because the driver failed on it: {module}");
     Some(index + args.jobs)
 }
 
 /// Prints each module before the driver gets it, and then a line of times for each peer.
-fn work(args: &Args, from: usize) {
+fn work(args: &Args, round: usize, from: usize) {
     let gpu = open_device();
     // A driver starts its compiler for its first pipeline, and no translator should pay for that.
     let empty = dxlate::assemble("cs_5_0\ndcl_thread_group 1, 1, 1\nret").unwrap();
@@ -78,8 +89,8 @@ fn work(args: &Args, from: usize) {
             println!("left out for its descriptor sets: {}", name.display());
             continue;
         }
-        // They take turns at going first.
-        let turn = index / args.jobs % versions.len();
+        // They take turns, because the first pays for tidying the heap.
+        let turn = (index + round) % versions.len();
         versions.rotate_left(turn);
         let mut times = Vec::from_iter(versions.into_iter().map(|shader| {
             println!("{index}\t{}/{}", shader.translator, name.display());

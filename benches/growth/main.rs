@@ -73,7 +73,7 @@ struct Measure {
     output: usize,
 }
 
-/// The best of some runs. Each is a thread's first, so that both sizes pay for getting their memory.
+/// A thread's first translation, so that every size pays for getting its memory.
 fn measure(bytecode: &[u8]) -> Measure {
     let work = || {
         let (before, start) = (LIVE.load(Relaxed), Instant::now());
@@ -82,16 +82,18 @@ fn measure(bytecode: &[u8]) -> Measure {
         let [peak, kept] = [&PEAK, &LIVE].map(|count| count.load(Relaxed).saturating_sub(before));
         Measure { time: start.elapsed(), peak, kept, output }
     };
-    let builder = || thread::Builder::new().stack_size(256 << 10);
-    let run = |_| thread::scope(|scope| builder().spawn_scoped(scope, work).unwrap().join().unwrap());
-    (0..9).map(run).min_by_key(|run| run.time).unwrap()
+    let builder = thread::Builder::new().stack_size(256 << 10);
+    thread::scope(|scope| builder.spawn_scoped(scope, work).unwrap().join().unwrap())
 }
 
 fn main() {
     println!("format  shape       ms at 10k  at 100k  growth   MiB at 10k  at 100k  growth   MiB kept  SPIR-V growth");
     let formats: [(_, fn(_, _) -> _); 2] = [("dxbc", dxbc::generate), ("dxil", dxil::generate)];
     for ((format, generate), shape) in formats.into_iter().flat_map(|format| Shape::ALL.map(|shape| (format, shape))) {
-        let [small, large] = [10_000, 100_000].map(|size| measure(&generate(shape, size)));
+        let inputs = [10_000, 100_000].map(|size| generate(shape, size));
+        // The sizes take turns, and the median is fair to both: a short run more often finds a quiet moment.
+        let mut rounds = Vec::from_iter((0..21).map(|_| inputs.each_ref().map(|input| measure(input))));
+        let [small, large] = [0, 1].map(|size| rounds.select_nth_unstable_by_key(10, |round| round[size].time).1[size]);
         let name = format!("{shape:?}");
         let [small_time, large_time] = [small.time, large.time].map(|time| time.as_secs_f64() * 1e3);
         let [small_peak, large_peak, kept] =
