@@ -193,8 +193,10 @@ pub fn assembly(program: &[Statement]) -> String {
     let Writer { text, deepest_loop, .. } = Writer::write(ASSEMBLY, program);
     format!(
         "cs_5_0\ndcl_globalFlags refactoringAllowed\ndcl_uav_raw u0\ndcl_input vThreadID.x\ndcl_temps {}\n\
-         dcl_indexableTemp x0[{ARRAY_LENGTH}], 4\ndcl_thread_group {THREADS}, 1, 1\n{}",
+         dcl_indexableTemp x0[{}], 4\ndcl_thread_group {THREADS}, 1, 1\n{}",
         REGISTERS + 1 + deepest_loop,
+        // Short arrays become variables, which the HLSL covers.
+        4 * ARRAY_LENGTH,
         text.replace("vthreadid", "vThreadID"),
     )
 }

@@ -42,7 +42,7 @@ fn size() {
 fn declarations() {
     assert_refused(&compute(4097, "ret"), "4096");
     assert_refused(&compute(1, &lines(8192, |number| format!("dcl_resource_raw t{number}"))), "8192 resources");
-    assert_refused(&compute(1, &lines(8193, |number| format!("dcl_indexableTemp x{number}[1], 4"))), "8192 arrays");
+    assert_refused(&compute(1, &lines(8193, |number| format!("dcl_indexableTemp x{number}[9], 4"))), "8192 arrays");
     assert_refused(&compute(1, "dcl_indexableTemp x0[4000000000], 4"), "1048576");
 }
 

@@ -3,7 +3,7 @@
 use super::{Translator, meanings};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::sm4::{File, Instruction, Opcode, Operand, fields};
-use crate::ir::{Array, ArrayId, Resource, ResourceId, ResourceKind, Scalar, Storage, Type, Value};
+use crate::ir::{Array, ArrayId, Resource, ResourceId, ResourceKind, Storage, Type, Value, Var};
 use crate::{ComponentType, Register, RegisterClass};
 
 const MAX_DECLARATIONS: usize = 1 << 14;
@@ -15,6 +15,10 @@ pub(super) enum Declared {
     Resource(ResourceId, Value),
     /// With the bytes in a structure, for a structured `g#`.
     Array(ArrayId, u32),
+    /// A short `x#`: its first variable, and how many registers it has.
+    Registers(Var, usize),
+    /// `icb`: an array for each component.
+    Columns([ArrayId; 4]),
     /// The place of its first instruction.
     Routine(usize),
     /// A function table or an interface: its declaration has the list.
@@ -33,7 +37,7 @@ impl Declarations {
     }
 
     /// A later declaration wins, since each phase of a hull shader has its own.
-    fn insert(&mut self, file: File, id: u32, declared: Declared) -> Result<()> {
+    pub fn insert(&mut self, file: File, id: u32, declared: Declared) -> Result<()> {
         ensure!(self.0.len() < MAX_DECLARATIONS, Limit, "the shader has more than {MAX_DECLARATIONS} declarations");
         match self.find(file, id) {
             (_, Ok(at)) => self.0[at].1 = declared,
@@ -49,7 +53,7 @@ impl Declarations {
     }
 
     pub fn array(&self, operand: &Operand) -> Result<(ArrayId, u32)> {
-        let id = if operand.file == File::ImmediateBuffer { 0 } else { operand.words[0] };
+        let id = operand.words[0];
         match self.get(operand.file, id)? {
             Declared::Array(array, stride) => Ok((array, stride)),
             _ => bail!(Invalid, "{}{id} is no array", operand.file.name()),
@@ -100,16 +104,7 @@ impl Translator<'_> {
                     (self.literals()?, if opcode == DclInterface { File::Interface } else { File::FunctionTable });
                 self.declared.insert(file, id, Declared::List(at))
             }
-            (DclIndexableTemp, _) => {
-                let [id, len, width] = self.literals()?;
-                ensure!(len > 0 && (1..=4).contains(&width), Invalid, "x{id} has {len} elements of {width} components");
-                self.declare_array(
-                    File::IndexableTemp,
-                    id,
-                    Array::new(Storage::Local, Scalar::F32.x(width as usize), len),
-                    0,
-                )
-            }
+            (DclIndexableTemp, _) => self.declare_indexable(),
             (DclTgsmRaw, [register]) => self.declare_shared(register, self.literals::<1>()?[0], 0),
             (DclTgsmStructured, [register]) => {
                 let [stride, count] = self.literals()?;
@@ -122,23 +117,11 @@ impl Translator<'_> {
         }
     }
 
-    fn declare_array(&mut self, file: File, id: u32, array: Array, stride: u32) -> Result<()> {
-        self.declared.insert(file, id, Declared::Array(self.b.add_array(array), stride))
-    }
-
     fn declare_shared(&mut self, register: &Operand, bytes: u32, stride: u32) -> Result<()> {
         let id = register.words[0];
         ensure!(bytes > 0 && (bytes | stride) & 3 == 0, Invalid, "g{id} is not a whole number of words");
-        self.declare_array(File::Shared, id, Array::new(Storage::Shared, Type::I32, bytes / 4), stride)
-    }
-
-    fn declare_immediate_buffer(&mut self, words: &[u32]) -> Result<()> {
-        // Either type holds any bits; the likelier one saves a cast at each read.
-        let floats = words.iter().all(|&word| word << 1 == 0 || f32::from_bits(word).is_normal());
-        let element = if floats { Scalar::F32 } else { Scalar::I32 }.x(4);
-        let mut array = Array::new(Storage::Constant, element, words.len().div_ceil(4) as u32);
-        array.initial.extend(words.iter().map(|&word| u64::from(word)));
-        self.declare_array(File::ImmediateBuffer, 0, array, 0)
+        let array = self.b.add_array(Array::new(Storage::Shared, Type::I32, bytes / 4));
+        self.declared.insert(File::Shared, id, Declared::Array(array, stride))
     }
 
     fn declare_resource(&mut self, operand: &Operand) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Input and output registers.
 //!
 //! Inputs are loaded where they are read. Outputs are variables, stored to
-//! their ports when the shader returns or emits. A register with a computed number is a choice among those in range.
+//! their ports when the shader returns or emits.
 
 use std::num::NonZeroU16;
 
@@ -153,7 +153,7 @@ impl<'a> Io<'a> {
     }
 
     /// The registers that a computed number may name.
-    fn candidates(&self, bank: Bank) -> impl Iterator<Item = usize> + use<> {
+    pub fn candidates(&self, bank: Bank) -> impl Iterator<Item = usize> + use<> {
         let bits = match bank {
             Bank::Output(_) => self.indexable[2..].iter().fold(0, |all, bits| all | bits),
             _ => self.indexable[bank.index()],
@@ -217,16 +217,7 @@ impl Translator<'_> {
             return Ok(read_register(self, register_number(source)?));
         }
         let index = self.index(source, dimension)?;
-        self.spend(REGISTERS)?;
-        let mut chosen = picks.map(|_| Lane::ZERO);
-        for register in self.io.candidates(bank) {
-            let is_it = self.b.op_imm(Op::IEq, index, register as u64);
-            if self.b.module.constant(is_it) != Some(0) {
-                let lanes = read_register(self, register);
-                chosen = self.choose(is_it, &lanes, &chosen);
-            }
-        }
-        Ok(chosen)
+        self.read_chosen(index, self.io.candidates(bank), picks, read_register)
     }
 
     fn load(&mut self, id: PortId, vertex: Value, evaluation: Option<(Op, Value)>) -> Value {
@@ -236,36 +227,6 @@ impl Translator<'_> {
             Some((op, operand)) if varies => self.b.emit(op, port.ty, id.0, [operand]),
             _ => self.b.load_port(id, vertex),
         }
-    }
-
-    /// `condition ? a : b`, for one or more lanes.
-    fn choose(&mut self, condition: Value, a: &[Lane], b: &[Lane]) -> Packed<Lane> {
-        let scalar = if self.b.common_scalar(a) == Some(Scalar::F32) { Scalar::F32 } else { Scalar::I32 };
-        let (width, a, b) = (a.len(), self.b.gather(a, scalar), self.b.gather(b, scalar));
-        let value = self.b.select(condition, a, b);
-        self.first_lanes(value, width)
-    }
-
-    pub(super) fn store_indexed_output(
-        &mut self,
-        destination: &Operand,
-        components: &[usize],
-        lanes: &[Lane],
-    ) -> Result<()> {
-        let index = self.index(destination, 0)?;
-        self.spend(REGISTERS)?;
-        for register in self.io.candidates(self.io.output_bank) {
-            let is_it = self.b.op_imm(Op::IEq, index, register as u64);
-            if self.b.module.constant(is_it) == Some(0) {
-                continue;
-            }
-            for (&component, &lane) in components.iter().zip(lanes) {
-                let var = self.io.outputs().nth(4 * register + component);
-                let chosen = self.choose(is_it, &[lane], &[self.b.get_lane(var)]);
-                self.b.set_lane(var, chosen[0]);
-            }
-        }
-        Ok(())
     }
 
     pub(super) fn evaluate(&mut self, operands: &[Operand]) -> Result<()> {

@@ -101,7 +101,12 @@ impl Translator<'_> {
             let (first, registers) = match destination.file {
                 File::Temp => (self.temp(destination), 1),
                 File::Output if destination.relative[0].is_some() => (Ok(self.io.outputs()), super::io::REGISTERS),
-                File::Null | File::IndexableTemp | File::Uav | File::Shared => continue,
+                File::IndexableTemp => match (self.short_array(destination), destination.words[1] as usize) {
+                    (Some((first, len)), _) if destination.relative[1].is_some() => (Ok(first), len),
+                    (Some((first, len)), register) if register < len => (Ok(first.nth(4 * register)), 1),
+                    _ => continue,
+                },
+                File::Null | File::Uav | File::Shared => continue,
                 _ => (self.io.output(destination), 1),
             };
             self.spend(registers - 1)?;
@@ -129,12 +134,15 @@ impl Translator<'_> {
             Opcode::LdRaw | Opcode::LdStructured => return Some(Scalar::I32),
             _ => return Some(Scalar::F32),
         };
-        moved.iter().find_map(|source| match self.temp(source) {
-            _ if is_modified(source) => Some(Scalar::F32),
-            Ok(temp) if source.file == File::Temp => {
-                self.type_so_far(temp.nth(source.select.swizzle()[component].into()))
-            }
-            _ => (source.file != File::Immediate).then_some(Scalar::F32),
+        moved.iter().find_map(|source| {
+            let register = match (source.file, self.short_array(source)) {
+                _ if is_modified(source) => return Some(Scalar::F32),
+                (File::Immediate, _) => return None,
+                (File::Temp, _) => self.temp(source).ok()?,
+                (_, Some((first, len))) => first.nth(4 * (source.words[1] as usize).min(len - 1)),
+                _ => return Some(Scalar::F32),
+            };
+            self.type_so_far(register.nth(source.select.swizzle()[component].into()))
         })
     }
 

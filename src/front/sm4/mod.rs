@@ -5,6 +5,7 @@
 //! Subroutines are inlined, and the instances of a hull shader's phases are unrolled.
 
 mod arithmetic;
+mod arrays;
 mod declare;
 mod flow;
 mod hull;

@@ -4,7 +4,7 @@ use super::Translator;
 use super::meanings::SPECIAL_INPUTS;
 use crate::error::{Result, bail, ensure};
 use crate::format::sm4::{File, Operand, Select, fields};
-use crate::ir::{Bounds, Builtin, Lane, Op, Packing, Scalar, Value, Var, pick};
+use crate::ir::{Builtin, Lane, Op, Packing, Scalar, Value, Var, pick};
 
 pub(super) const X: u8 = 1;
 pub(super) const XYZW: u8 = 15;
@@ -155,11 +155,7 @@ impl Translator<'_> {
                 let row = self.index(source, 1 + usize::from(self.program.has_ranges()))?;
                 self.b.load_constant(buffer, row)
             }
-            File::IndexableTemp | File::ImmediateBuffer => {
-                let (array, _) = self.declared.array(source)?;
-                let index = self.index(source, usize::from(source.file == File::IndexableTemp))?;
-                self.b.load_array(array, index, Bounds::Checked)
-            }
+            File::IndexableTemp | File::ImmediateBuffer => return self.read_array(source, mask).map(unpack),
             File::This => self.instance_data(source)?,
             File::ForkInstanceId | File::JoinInstanceId if self.phase_instance.is_some() => self.phase_instance,
             File::CycleCounter => self.b.emit(Op::Clock, Scalar::I32.x(2), 0, []),
@@ -235,33 +231,18 @@ impl Translator<'_> {
     #[inline(never)]
     fn store_elsewhere(&mut self, destination: &Operand, lanes: [Lane; 4]) -> Result<()> {
         let components = picks(Select::XYZW, written(destination));
-        let lanes = &lanes[..components.len()];
+        let lanes = Packed { items: lanes, len: components.len() };
         let register = match destination.file {
             File::Null => return Ok(()),
-            File::IndexableTemp => return self.store_indexable(destination, &components, lanes),
+            File::IndexableTemp => return self.write_array(destination, components, lanes),
             File::Output if destination.relative[0].is_some() => {
-                return self.store_indexed_output(destination, &components, lanes);
+                let (index, registers) = (self.index(destination, 0)?, self.io.candidates(self.io.output_bank));
+                return self.write_chosen(index, registers, self.io.outputs(), components, lanes);
             }
             _ => self.io.output(destination)?,
         };
-        for (&component, &lane) in components.iter().zip(lanes) {
+        for (&component, &lane) in components.iter().zip(lanes.iter()) {
             self.b.set_lane(register.nth(component), lane);
-        }
-        Ok(())
-    }
-
-    fn store_indexable(&mut self, destination: &Operand, components: &[usize], lanes: &[Lane]) -> Result<()> {
-        let (array, _) = self.declared.array(destination)?;
-        let index = self.index(destination, 1)?;
-        let element = self.b.module.arrays[array.0 as usize].element;
-        if written(destination) == first(element.width()) {
-            let value = self.b.gather(lanes, element.scalar());
-            self.b.store_array(array, index, None, value, Bounds::Checked);
-            return Ok(());
-        }
-        for (&component, &lane) in components.iter().zip(lanes).filter(|(component, _)| **component < element.width()) {
-            let value = self.b.scalar(lane, element.scalar());
-            self.b.store_array(array, index, (element.width() > 1).then_some(component), value, Bounds::Checked);
         }
         Ok(())
     }
