@@ -20,15 +20,11 @@ const RENEW_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 /// How often a write starts again when another process has removed its folder or its temporary file.
 const RETRIES: usize = 8;
 
-/// Linux's flags for `open` have these values on all but a few architectures, which do without them.
-const USUAL_FLAGS: bool = cfg!(all(
-    target_os = "linux",
-    any(target_arch = "x86", target_arch = "x86_64", target_arch = "arm", target_arch = "aarch64")
-));
-/// A named pipe in place of an entry would otherwise stop the program for ever.
-const O_NONBLOCK: i32 = if USUAL_FLAGS { 0o4000 } else { 0 };
 /// Without it the first hit of a day goes through the file system's journal, to record a time that nothing reads.
-const O_NOATIME: i32 = if USUAL_FLAGS { 0o1000000 } else { 0 };
+#[cfg(target_os = "linux")]
+const NO_ACCESS_TIME: i32 = libc::O_NOATIME;
+#[cfg(not(target_os = "linux"))]
+const NO_ACCESS_TIME: i32 = 0;
 
 /// A cache folder. Every method does its work before it returns.
 pub struct Store {
@@ -173,10 +169,11 @@ impl Store {
 
     fn open(&self, key: &Key) -> io::Result<File> {
         let path = self.path(key);
-        let open = |flags| File::options().read(true).custom_flags(flags).open(&path);
-        match open(O_NONBLOCK | O_NOATIME) {
+        // A named pipe in place of an entry would otherwise stop the program for ever.
+        let open = |flags| File::options().read(true).custom_flags(libc::O_NONBLOCK | flags).open(&path);
+        match open(NO_ACCESS_TIME) {
             // Only a file's owner may ask for that.
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => open(O_NONBLOCK),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => open(0),
             file => file,
         }
     }

@@ -46,5 +46,6 @@ pub(super) fn allocate_text(bytes: &[u8]) -> Result<*mut c_char> {
 }
 
 pub(super) fn word_bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_ne_bytes()).collect()
+    // SAFETY: any word is four valid bytes.
+    unsafe { words.align_to::<u8>().1.to_vec() }
 }
