@@ -173,6 +173,8 @@ pub(crate) struct Array {
     /// Any numeric type.
     pub element: Type,
     pub len: u32,
+    /// Unless this is 0, each element is a row of so many scalars, and each access names a constant column.
+    pub columns: u32,
     /// Local and constant arrays: the bits of each component in turn; those missing at the end are 0.
     /// A local array with none starts undefined.
     pub initial: Vec<u64>,
@@ -182,6 +184,6 @@ pub(crate) struct Array {
 
 impl Array {
     pub fn new(storage: Storage, element: Type, len: u32) -> Self {
-        Self { storage, element, len, initial: Vec::new(), spare: false }
+        Self { storage, element, len, columns: 0, initial: Vec::new(), spare: false }
     }
 }

@@ -305,9 +305,9 @@ ops! {
     /// `(buffer)`: in texels, structures or bytes.
     BufferSize: Pure Custom;
 
-    /// `(index)`: an element of the array `imm`. The index is in range.
+    /// `(index, _, column?)`: an element of the array `imm`. The index is in range.
     LoadArray: Read Custom;
-    /// `(index, value, component?)`: writes an element of the array `imm`, or one constant component of it.
+    /// `(index, value, component?)`: writes an element of the array `imm`, or one constant component or column of it.
     StoreArray: Write Custom;
     /// `(index, value, comparand?, kind)` on the shared array `imm`; `kind` is an [`Atomic`] as a constant.
     AtomicArray: Write Custom;

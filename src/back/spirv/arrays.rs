@@ -24,7 +24,7 @@ fn storage_class(storage: Storage) -> (Class, &'static [Stage]) {
 
 /// Whether the variable is the element itself. That lets drivers keep it in a register, and suits barycentrics.
 fn is_single(array: &Array) -> bool {
-    array.len <= 1 && !array.spare
+    array.len <= 1 && !array.spare && array.columns == 0
 }
 
 impl Writer<'_> {
@@ -47,6 +47,11 @@ impl Writer<'_> {
         if width == 1 { parts[0] } else { self.asm.composite(ty, &parts[..width]) }
     }
 
+    fn element_type(&mut self, array: &Array) -> Id {
+        let ty = self.asm.ty(array.element);
+        if array.columns == 0 { ty } else { self.asm.array(ty, Some(array.columns), 0) }
+    }
+
     pub(super) fn array_variable(&mut self, index: usize) -> Id {
         self.state.arrays.resize(self.module.arrays.len(), 0);
         if self.state.arrays[index] != 0 {
@@ -67,7 +72,7 @@ impl Writer<'_> {
             "a shader has two payloads, or an array of nothing",
         );
 
-        let (element, len) = (self.asm.ty(array.element), array.len + u32::from(array.spare));
+        let (element, len) = (self.element_type(array), array.len + u32::from(array.spare));
         let ty = if is_single(array) { element } else { self.asm.array(element, Some(len), 0) };
         let zeroed = self.options.workarounds.zero_memory;
         let given = &array.initial[..array.initial.len().min(array.len as usize * array.element.width())];
@@ -105,14 +110,11 @@ impl Writer<'_> {
         let (array, [index, value, third, fourth]) = (&self.module.arrays[inst.imm as usize], inst.args);
         let (variable, class) = (self.array_variable(inst.imm as usize), storage_class(array.storage).0);
         let index = if is_single(array) { 0 } else { self.typed(index, Type::I32) };
-        let component = self.module.constant(third).filter(|_| inst.op == Op::StoreArray);
-        self.require(
-            component.is_none_or(|component| component < array.element.width() as u64),
-            "an array has no such component",
-        );
+        let component = self.module.constant(third).filter(|_| inst.op != Op::AtomicArray);
+        let components = u64::from(array.columns).max(array.element.width() as u64);
+        self.require(component.map_or(array.columns == 0, |it| it < components), "an array has no such component");
         let ty = if component.is_some() { array.element.component() } else { array.element };
-        let component =
-            component.filter(|_| array.element.width() > 1).map_or(0, |component| self.asm.u32(component as u32));
+        let component = component.filter(|_| components > 1).map_or(0, |component| self.asm.u32(component as u32));
         let pointee = self.asm.ty(ty);
         let pointer = self.asm.chain(class, pointee, variable, [index, component]);
         if inst.op == Op::LoadArray {
@@ -158,7 +160,8 @@ impl Writer<'_> {
             self.module.arrays.iter().enumerate().filter(|(_, array)| array.storage == Storage::Shared)
         {
             let (variable, first) = (self.array_variable(index), self.system_value(Builtin::ThreadInGroupFlat));
-            let (ty, zero) = (self.asm.ty(array.element), self.asm.zero(array.element));
+            let ty = self.element_type(array);
+            let zero = self.asm.null(ty);
             self.count_up(first, array.len, threads, |w, place| {
                 let pointer = w.asm.chain(Class::Workgroup, ty, variable, [if is_single(array) { 0 } else { place }]);
                 w.asm.code.put(Spv::Store, [pointer, zero]);

@@ -1,7 +1,7 @@
 //! Registers with a computed number: `x#`, `icb`, and ranges of inputs and outputs.
 //!
 //! Drivers keep an indexed array in slow memory. So a short `x#` is variables and a choice among them, as a range of
-//! outputs is, and each component of `icb` is a table of its own, which costs nothing unless it is read.
+//! outputs is, and `icb` leaves out its last components where they are all zero.
 
 use super::Translator;
 use super::declare::Declared;
@@ -26,16 +26,14 @@ impl Translator<'_> {
     }
 
     pub(super) fn declare_immediate_buffer(&mut self, words: &[u32]) -> Result<()> {
-        let columns = [0, 1, 2, 3].map(|component| {
-            let column = words.iter().skip(component).step_by(4);
-            // Either type holds any bits; the likelier one saves a cast at each read.
-            let floats = column.clone().all(|&word| word << 1 == 0 || f32::from_bits(word).is_normal());
-            let element = if floats { Scalar::F32 } else { Scalar::I32 }.x(1);
-            let initial = column.map(|&word| word.into()).collect();
-            self.b
-                .add_array(Array { initial, ..Array::new(Storage::Constant, element, words.len().div_ceil(4) as u32) })
-        });
-        self.declared.insert(File::ImmediateBuffer, 0, Declared::Columns(columns))
+        let rows = || words.chunks(4);
+        let width = rows().filter_map(|row| row.iter().rposition(|&word| word != 0)).max().unwrap_or(0) + 1;
+        // Either type holds any bits; the likelier one saves a cast at each read.
+        let floats = words.iter().all(|&word| word << 1 == 0 || f32::from_bits(word).is_normal());
+        let element = if floats { Scalar::F32 } else { Scalar::I32 }.x(width);
+        let initial = rows().flat_map(|row| row.iter().take(width)).map(|&word| word.into()).collect();
+        let array = self.b.add_array(Array { initial, ..Array::new(Storage::Constant, element, rows().len() as u32) });
+        self.declared.insert(File::ImmediateBuffer, 0, Declared::Array(array, 0))
     }
 
     /// The variable for `x#[0].x` and the number of registers, if `operand` names a short `x#`.
@@ -50,13 +48,10 @@ impl Translator<'_> {
         let declared = self.declared.get(source.file, if is_temp { source.words[0] } else { 0 })?;
         let index = self.index(source, usize::from(is_temp))?;
         match declared {
-            Declared::Columns(columns) => Ok(picks.map(|component| {
-                let element = self.b.load_array(columns[component], index, Bounds::Checked);
-                self.b.lane(element, 0)
-            })),
             Declared::Array(array, _) => {
                 let element = self.b.load_array(array, index, Bounds::Checked);
-                Ok(picks.map(|component| self.b.lane(element, component)))
+                let lanes = self.padded(element);
+                Ok(picks.map(|component| lanes[component]))
             }
             Declared::Registers(first, len) => self.read_chosen(index, 0..len, picks, |this, register| {
                 picks.map(|component| this.b.get_lane(first.nth(4 * register + component)))

@@ -3,7 +3,7 @@
 use super::{Translator, meanings};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::sm4::{File, Instruction, Opcode, Operand, fields};
-use crate::ir::{Array, ArrayId, Resource, ResourceId, ResourceKind, Storage, Type, Value, Var};
+use crate::ir::{ArrayId, Resource, ResourceId, ResourceKind, Value, Var};
 use crate::{ComponentType, Register, RegisterClass};
 
 const MAX_DECLARATIONS: usize = 1 << 14;
@@ -17,8 +17,6 @@ pub(super) enum Declared {
     Array(ArrayId, u32),
     /// A short `x#`: its first variable, and how many registers it has.
     Registers(Var, usize),
-    /// `icb`: an array for each component.
-    Columns([ArrayId; 4]),
     /// The place of its first instruction.
     Routine(usize),
     /// A function table or an interface: its declaration has the list.
@@ -115,13 +113,6 @@ impl Translator<'_> {
             }
             _ => self.declare_state(instruction),
         }
-    }
-
-    fn declare_shared(&mut self, register: &Operand, bytes: u32, stride: u32) -> Result<()> {
-        let id = register.words[0];
-        ensure!(bytes > 0 && (bytes | stride) & 3 == 0, Invalid, "g{id} is not a whole number of words");
-        let array = self.b.add_array(Array::new(Storage::Shared, Type::I32, bytes / 4));
-        self.declared.insert(File::Shared, id, Declared::Array(array, stride))
     }
 
     fn declare_resource(&mut self, operand: &Operand) -> Result<()> {

@@ -1,11 +1,11 @@
-//! Raw and structured memory, in buffers and in the thread group; atomics, counters and barriers.
+//! Raw and structured memory; atomics, counters and barriers.
 
 use super::Translator;
 use super::declare::Declared;
 use super::operand::{first, picks, written};
 use crate::error::{Result, bail, ensure};
 use crate::format::sm4::{File, Opcode, Operand, fields};
-use crate::ir::{ArrayId, Atomic, Bounds, Lane, Op, ResourceKind, Scalar, Type, Value, barrier};
+use crate::ir::{Atomic, Bounds, Lane, Op, ResourceKind, Scalar, Type, Value, barrier};
 
 impl Translator<'_> {
     /// The resource that a `t#`, `u#`, `s#` or `cb#` operand names.
@@ -38,24 +38,6 @@ impl Translator<'_> {
         })
     }
 
-    /// The array for a `g#`, and the index of the word at an address.
-    fn shared_word(&mut self, memory: &Operand, [element, offset]: [Value; 2]) -> Result<(ArrayId, Value)> {
-        let (array, stride) = self.declared.array(memory)?;
-        let word = self.b.op_imm(Op::UShr, offset, 2);
-        if !element.is_some() {
-            return Ok((array, word));
-        }
-        let start = self.b.op_imm(Op::IMul, element, (stride / 4).into());
-        Ok((array, self.b.op(Op::IAdd, [start, word])))
-    }
-
-    /// The last index at which `count` words fit in a `g#`.
-    fn last_start(&self, array: ArrayId, count: usize) -> Result<u64> {
-        let len = self.b.module.arrays[array.0 as usize].len;
-        ensure!(count <= len as usize, Invalid, "an access of {count} words is larger than its shared memory");
-        Ok(u64::from(len) - count as u64)
-    }
-
     pub(super) fn load_words(&mut self, operands: &[Operand]) -> Result<()> {
         let (destinations, sources) = operands.split_at(self.instruction.opcode.info().destinations);
         let (address, memory) = (&sources[..sources.len() - 1], &sources[sources.len() - 1]);
@@ -65,17 +47,7 @@ impl Translator<'_> {
         let offset = self.b.op_imm(Op::IAdd, offset, 4 * low as u64);
         let mut lanes = [Lane::ZERO; 4];
         if memory.file == File::Shared {
-            // Out of range the value is undefined, so any word of the array will do.
-            let (array, mut start) = self.shared_word(memory, [element, offset])?;
-            let last = self.last_start(array, high - low + 1)?;
-            if self.b.upper_bound(start) > last {
-                start = self.b.op_imm(Op::UMin, start, last);
-            }
-            for component in (low..=high).filter(|component| picks.contains(component)) {
-                let index = self.b.op_imm(Op::IAdd, start, (component - low) as u64);
-                let word = self.b.load_array(array, index, Bounds::Trusted);
-                lanes[component] = self.b.lane(word, 0);
-            }
+            self.load_shared(memory, [element, offset], &mut lanes[low..=high])?;
         } else {
             let buffer = self.handle(memory)?;
             let words = self.b.load_buffer(buffer, element, offset, Scalar::I32.x(high - low + 1));
@@ -96,21 +68,11 @@ impl Translator<'_> {
         let count = mask.count_ones() as usize;
         ensure!(mask != 0 && mask == first(count), Invalid, "a store's mask is not x, xy, xyz or xyzw");
         let words = self.read_bits(source, mask, Scalar::I32)?;
-        if memory.file != File::Shared {
-            let buffer = self.handle(memory)?;
-            self.b.store_buffer(buffer, element, offset, words);
-            return Ok(());
+        if memory.file == File::Shared {
+            return self.store_shared(memory, [element, offset], words);
         }
-        let (array, start) = self.shared_word(memory, [element, offset])?;
-        let last = self.last_start(array, count)?;
-        let always = self.b.upper_bound(start) <= last;
-        let fits = if always { self.b.bool(true) } else { self.b.op_imm(Op::ULt, start, last + 1) };
-        self.b.begin_if(fits);
-        for i in 0..count {
-            let (index, word) = (self.b.op_imm(Op::IAdd, start, i as u64), self.b.extract(words, i));
-            self.b.store_array(array, index, None, word, Bounds::Trusted);
-        }
-        self.b.end();
+        let buffer = self.handle(memory)?;
+        self.b.store_buffer(buffer, element, offset, words);
         Ok(())
     }
 

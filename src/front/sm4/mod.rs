@@ -16,6 +16,7 @@ pub(crate) mod meanings;
 mod memory;
 mod operand;
 mod ports;
+mod shared;
 mod texture;
 
 use crate::Stage;
