@@ -37,6 +37,12 @@ fn work_graphs_are_refused_by_name() {
 }
 
 #[test]
+fn a_mesh_cannot_be_larger_than_it_declares() {
+    let error = translate(include_bytes!("overfull.dxil"), &Options::default()).unwrap_err();
+    assert_eq!(error.message(), "a mesh has more vertices or primitives than it declares");
+}
+
+#[test]
 fn the_listing_is_in_llvm_notation() {
     let listing = dxlate::disassemble(LISTING).unwrap();
     let lines = [

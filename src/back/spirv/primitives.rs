@@ -25,6 +25,9 @@ impl Writer<'_> {
         match (inst.op, self.state.emitted) {
             (Op::SetMeshOutputs, _) => {
                 self.require_stage(&[Stage::Mesh], inst.op);
+                let fits = |count, most: u32| self.module.constant(count).is_none_or(|count| count <= most.into());
+                let both = fits(x, self.entry.output_vertices) && fits(y, self.entry.output_primitives);
+                self.require(both, "a mesh has more vertices or primitives than it declares");
                 let counts = [x, y].map(|count| self.typed(count, Type::I32));
                 self.asm.code.put(Spv::SetMeshOutputsEXT, counts);
                 0
