@@ -82,12 +82,13 @@ fn minimum_precision_is_reflected_with_32_bits() {
     assert_eq!(members, [("min16float2", 0, Some(8)), ("min16int", 8, Some(4)), ("min16uint", 16, Some(20))]);
 }
 
-/// spirv-val counts a payload once for each name of a function, and allows one.
+/// spirv-val counts a payload or a cull output once for each name of a function, and allows one.
 #[test]
-fn the_two_names_of_a_shader_with_a_payload_have_a_function_each() {
-    let spirv = translate(include_bytes!("named.dxil"), &Options::default()).unwrap().spirv;
-    let module = rspirv::dr::load_words(spirv).unwrap();
-    let [main, own] = &module.entry_points[..] else { panic!("{:?}", module.entry_points) };
-    assert_eq!([main, own].map(|entry| entry.operands[2].unwrap_literal_string()), ["main", "launch"]);
-    assert_ne!(main.operands[1], own.operands[1]);
+fn the_two_names_of_an_amplification_or_mesh_shader_have_a_function_each() {
+    for (bytecode, name) in [(&include_bytes!("named.dxil")[..], "launch"), (include_bytes!("culled.dxil"), "cull")] {
+        let module = rspirv::dr::load_words(translate(bytecode, &Options::default()).unwrap().spirv).unwrap();
+        let [main, own] = &module.entry_points[..] else { panic!("{:?}", module.entry_points) };
+        assert_eq!([main, own].map(|entry| entry.operands[2].unwrap_literal_string()), ["main", name]);
+        assert_ne!(main.operands[1], own.operands[1]);
+    }
 }

@@ -89,7 +89,7 @@ impl Writer<'_> {
         self.state.arrays[index]
     }
 
-    pub(super) fn declared_array(&self, storage: Storage) -> Option<Id> {
+    fn declared_array(&self, storage: Storage) -> Option<Id> {
         let mut declared = self.state.arrays.iter().zip(&self.module.arrays).filter(|&(&id, _)| id != 0);
         declared.find(|(_, array)| array.storage == storage).map(|(&id, _)| id)
     }

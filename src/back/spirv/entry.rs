@@ -5,7 +5,7 @@ use rspirv::spirv::{ExecutionMode as Mode, ExecutionModel as Model, Op as Spv};
 use super::assembler::string;
 use super::{Id, Writer};
 use crate::error::error;
-use crate::ir::{Builtin, Inst, Op, Storage, Type};
+use crate::ir::{Builtin, Inst, Op, Type};
 use crate::{EntryPoint, Feature, Stage};
 
 pub(super) const GROUP_STAGES: &[Stage] = &[Stage::Compute, Stage::Mesh, Stage::Amplification];
@@ -127,8 +127,8 @@ impl Writer<'_> {
             self.fail(error!(Limit, "an entry point has a name of more than {MAX_NAME} bytes, or too many variables"));
         }
         let alias = (self.module.stage != Stage::Library && name != "main").then_some("main");
-        // Validators count a task payload once for each name of a function, so there each name gets a function.
-        let apart = alias.is_some() && self.declared_array(Storage::TaskPayload).is_some();
+        // Validators count a task payload or a cull output once for each name of a function, so there each name has one.
+        let apart = alias.is_some() && matches!(entry.stage, Stage::Mesh | Stage::Amplification);
         for name in alias.into_iter().chain([name]) {
             let function = if apart { self.wrap(function, false) } else { function };
             let operands = string(name).chain(self.asm.interface.iter().copied());

@@ -25,7 +25,9 @@ impl Writer<'_> {
         match (inst.op, self.state.emitted) {
             (Op::SetMeshOutputs, _) => {
                 self.require_stage(&[Stage::Mesh], inst.op);
-                let fits = |count, most: u32| self.module.constant(count).is_none_or(|count| count <= most.into());
+                // A shader that declares none has room for one, which DXC lets it use.
+                let fits =
+                    |count, most: u32| self.module.constant(count).is_none_or(|count| count <= most.max(1).into());
                 let both = fits(x, self.entry.output_vertices) && fits(y, self.entry.output_primitives);
                 self.require(both, "a mesh has more vertices or primitives than it declares");
                 let counts = [x, y].map(|count| self.typed(count, Type::I32));
