@@ -208,7 +208,7 @@ impl Writer<'_> {
     #[inline(never)]
     fn constant(&mut self, value: Value) -> Id {
         let inst = &self.module[value];
-        // The builder has made each but once, so only those that the writer too is likely to need are looked up.
+        // The builder seldom repeats a constant, so only those that the writer too is likely to need are looked up.
         let id = match (self.module.constant(value), inst.op) {
             (Some(bits @ ..64), _) => self.asm.constant(inst.ty, bits),
             (Some(bits), _) => self.asm.new_scalar(inst.ty, bits),

@@ -96,7 +96,6 @@ fn scalar(letter: u8) -> Scalar {
 
 impl Translator<'_> {
     pub(super) fn arithmetic(&mut self, operands: &[Operand]) -> Result<()> {
-        self.set_flags(operands);
         let opcode = self.instruction.opcode;
         let info = opcode.info();
         let (destination, sources) = match operands.split_at(info.destinations) {

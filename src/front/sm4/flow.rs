@@ -53,7 +53,10 @@ impl Translator<'_> {
             self.instruction = instruction;
             let (opcode, operands) = (instruction.opcode, program.operands(instruction));
             let done = match opcode {
-                _ if is_arithmetic(opcode) => self.arithmetic(operands),
+                _ if is_arithmetic(opcode) => {
+                    self.set_flags(operands);
+                    self.arithmetic(operands)
+                }
                 _ if starts_routine(opcode) => break,
                 Opcode::Ret if self.flow.open.len() == self.flow.base => break,
                 Opcode::Call | Opcode::CallC => self.call(operands),
