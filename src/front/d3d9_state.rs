@@ -1,7 +1,7 @@
 //! The numbers of D3D9's state, and its clip planes and point size, which also serve vertex shaders of model 4 and 5.
 
 use crate::error::{Result, ensure};
-use crate::ir::{Builder, Builtin, Lane, Op, Port, PortId, Resource, ResourceId, ResourceKind, Scalar, Type, Value};
+use crate::ir::{Builder, Builtin, Lane, Op, Port, Resource, ResourceId, ResourceKind, Scalar, Type, Value};
 use crate::options::{D3d9Options, DrawState, StateSource};
 use crate::{Register, RegisterClass};
 
@@ -76,8 +76,6 @@ pub(super) fn size_points(b: &mut Builder, options: &D3d9Options, written: Optio
 
 /// A shader that returns in several places stores to the same port in each.
 fn store(b: &mut Builder, builtin: Builtin, slot: u8, value: Value) {
-    let port = Port { slot, ..Port::builtin(builtin, true) };
-    let known = b.module.ports.iter().position(|known| *known == port);
-    let port = known.map_or_else(|| b.add_port(port), |at| PortId(at as u32));
+    let port = b.find_or_add_port(Port { slot, ..Port::builtin(builtin, true) });
     b.store_port(port, Value::NONE, value);
 }

@@ -7,7 +7,7 @@ use crate::error::{Result, bail, ensure};
 use crate::format::sm1::linkage::{FOG, POINT_SIZE, POSITION, default_varyings};
 use crate::format::sm1::{Element, File};
 use crate::front::d3d9_state;
-use crate::ir::{Builtin, Interpolation, Lane, Op, Port, PortId, Sampling, Scalar, Type, Value, components};
+use crate::ir::{Builtin, Interpolation, Lane, Op, Port, Sampling, Scalar, Type, Value, components};
 use crate::options::{Semantic, Usage};
 
 pub(super) const DIFFUSE: Semantic = Semantic::new(Usage::Color, 0);
@@ -78,17 +78,14 @@ impl Reader<'_> {
         let Some(location) = location.map(|location| location as u32) else {
             bail!(Options, "the shader reads {semantic}, which d3d9_varyings lacks");
         };
-        let is_it = |port: &Port| !port.output && port.builtin.is_none() && port.location == location;
-        let port = self.b.module.ports.iter().position(is_it).map(|at| PortId(at as u32)).unwrap_or_else(|| {
-            let is_color = semantic.usage == Usage::Color;
-            let mut port = Port::input(location, VECTOR);
-            if is_color && self.options.flat_shading {
-                port.interpolation = Interpolation::Flat;
-            } else if is_color || centroid {
-                port.sampling = Sampling::Centroid;
-            }
-            self.b.add_port(port)
-        });
+        let is_color = semantic.usage == Usage::Color;
+        let mut port = Port::input(location, VECTOR);
+        if is_color && self.options.flat_shading {
+            port.interpolation = Interpolation::Flat;
+        } else if is_color || centroid {
+            port.sampling = Sampling::Centroid;
+        }
+        let port = self.b.find_or_add_port(port);
         Ok(self.b.load_port(port, Value::NONE))
     }
 

@@ -18,6 +18,14 @@ impl Builder {
         PortId(self.module.ports.len() as u32 - 1)
     }
 
+    /// The port of the current entry point that is in the place of `port`, which is declared if there is none.
+    pub fn find_or_add_port(&mut self, port: Port) -> PortId {
+        let entry = self.module.entries.len().saturating_sub(1);
+        let place = |it: &Port| (it.builtin, it.output, it.slot, it.builtin.is_none().then_some(it.location));
+        let found = self.module.ports.iter().rposition(|known| place(known) == place(&port) && known.entry == entry);
+        found.map_or_else(|| self.add_port(port), |at| PortId(at as u32))
+    }
+
     pub fn port(&self, port: PortId) -> &Port {
         &self.module.ports[port.0 as usize]
     }
@@ -29,13 +37,7 @@ impl Builder {
 
     /// Reads a column of a system value that is a matrix.
     pub fn system_column(&mut self, builtin: Builtin, slot: u8) -> Value {
-        let entry = self.module.entries.len().saturating_sub(1);
-        let is_it =
-            |port: &Port| port.builtin == Some(builtin) && !port.output && port.entry == entry && port.slot == slot;
-        let port = match self.module.ports.iter().rposition(is_it) {
-            Some(found) => PortId(found as u32),
-            None => self.add_port(Port { slot, ..Port::builtin(builtin, false) }),
-        };
+        let port = self.find_or_add_port(Port { slot, ..Port::builtin(builtin, false) });
         self.load_port(port, Value::NONE)
     }
 
