@@ -5,6 +5,7 @@ pub(crate) mod container;
 pub(crate) mod dxil;
 pub(crate) mod sm1;
 pub(crate) mod sm4;
+pub(crate) mod spirv;
 
 use std::borrow::Cow;
 

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rspirv::dr::{self, Operand};
+use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionModel;
 
 use crate::cache::ShaderHash;
+use crate::format::spirv;
 use crate::reflect::{Reflection, declarations};
 use crate::{EntryPoint, HlslOptions, Interface, Stage, Translation};
 
@@ -83,7 +84,7 @@ fn compile(path: &Path, source: &[u8], original: &Reflection) -> Result<Vec<u8>>
 fn read_spirv(bytes: &[u8]) -> Result<Translation> {
     let (words, []) = bytes.as_chunks() else { return Err("it is not a whole number of words".into()) };
     let spirv: Vec<u32> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    let module = dr::load_words(&spirv).map_err(|cause| format!("it is not SPIR-V: {cause}"))?;
+    let module = spirv::read(bytes, |module| module).map_err(|cause| format!("it is not SPIR-V: {cause}"))?;
     let defined = |id| module.functions.iter().any(|function| function.def_id() == Some(id));
     let entry_points = module.entry_points.iter().map(|entry| match &entry.operands[..] {
         [Operand::ExecutionModel(model), Operand::IdRef(id), Operand::LiteralString(name), ..] if defined(*id) => {

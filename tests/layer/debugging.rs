@@ -77,6 +77,7 @@ fn a_broken_replacement_is_reported_and_the_original_is_used() {
         ("spv", &whole[..20], "no entry point"),
         ("spv", &whole[..21], "whole number of words"),
         ("spv", b"", "it is not SPIR-V"),
+        ("spv", &[&whole[..20], &common::bytes(&[5 << 16 | 52, 1, 2, 43, 0])].concat(), "OpSpecConstantOp"),
         ("spv", &spirv(&flat_color()), "it is a pixel shader, and the original a compute shader"),
         ("dxbc", &flat_color(), "it is a pixel shader, and the original a compute shader"),
         ("dxbc", &original[..40], "cut short"),
