@@ -17,6 +17,7 @@
 
 mod builder;
 mod entry;
+mod interval;
 mod mask;
 mod memory;
 mod op;
@@ -28,6 +29,7 @@ mod verify;
 
 pub(crate) use builder::{Bounds, Builder, Label, Level, Sample, Var};
 pub(crate) use entry::*;
+pub(crate) use interval::Interval;
 pub(crate) use mask::{Packing, components, pick};
 pub(crate) use memory::*;
 pub(crate) use op::*;

@@ -4,7 +4,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 use super::assembler::Assembler;
 use super::{Id, Writer};
-use crate::ir::{Inst, Op, Scalar, Type};
+use crate::ir::{Inst, Interval, Op, Scalar, Type};
 
 const PAIR: Type = Scalar::F32.x(2);
 
@@ -14,7 +14,10 @@ impl Writer<'_> {
         let each = match inst.op {
             Op::F32ToF16 => to_half,
             Op::F16ToF32 => from_half,
-            op => return to_integer(self.asm, value, from, inst.ty, op == Op::FToS),
+            op => {
+                let known = self.module.interval(inst.args[0]);
+                return to_integer(self.asm, value, known, from, inst.ty, op == Op::FToS);
+            }
         };
         self.asm.build(inst.ty, |asm, i| {
             let component = asm.extract(from, value, i);
@@ -23,8 +26,8 @@ impl Writer<'_> {
     }
 }
 
-/// Saturates, and gives 0 for NaN.
-fn to_integer(asm: &mut Assembler, mut value: Id, mut from: Type, to: Type, signed: bool) -> Id {
+/// Saturates, and gives 0 for NaN. It takes only the steps that what is `known` of the value calls for.
+fn to_integer(asm: &mut Assembler, mut value: Id, known: Interval, mut from: Type, to: Type, signed: bool) -> Id {
     if from.scalar() == Scalar::F16 {
         from = from.with(Scalar::F32); // A half cannot hold the limits.
         value = asm.op(Spv::FConvert, from, [value]);
@@ -32,17 +35,24 @@ fn to_integer(asm: &mut Assembler, mut value: Id, mut from: Type, to: Type, sign
     let bools = to.with(Scalar::Bool);
     let largest = to.scalar().mask() >> u32::from(signed);
     let past_largest = (u128::from(largest) + 1) as f64;
-    let (low, high) = (asm.float(from, if signed { -past_largest } else { 0.0 }), asm.float(from, past_largest));
-    let raised = asm.glsl(Glsl::NMax, from, [value, low]);
-    let converted = asm.op(if signed { Spv::ConvertFToS } else { Spv::ConvertFToU }, to, [raised]);
-    let too_high = asm.op(Spv::FOrdGreaterThanEqual, bools, [value, high]);
-    let largest = asm.constant(to, largest);
-    let saturated = asm.op(Spv::Select, to, [too_high, largest, converted]);
-    if !signed {
-        return saturated;
+    let smallest = if signed { -past_largest } else { 0.0 };
+
+    let mut raised = value;
+    if known.low <= smallest - 1.0 || known.nan && !signed {
+        let low = asm.float(from, smallest);
+        raised = asm.glsl(Glsl::NMax, from, [value, low]);
     }
-    let (is_nan, zero) = (asm.op(Spv::IsNan, bools, [value]), asm.zero(to));
-    asm.op(Spv::Select, to, [is_nan, zero, saturated])
+    let mut result = asm.op(if signed { Spv::ConvertFToS } else { Spv::ConvertFToU }, to, [raised]);
+    if known.high >= past_largest {
+        let high = asm.float(from, past_largest);
+        let (too_high, largest) = (asm.op(Spv::FOrdGreaterThanEqual, bools, [value, high]), asm.constant(to, largest));
+        result = asm.op(Spv::Select, to, [too_high, largest, result]);
+    }
+    if known.nan && signed {
+        let (is_nan, zero) = (asm.op(Spv::IsNan, bools, [value]), asm.zero(to));
+        result = asm.op(Spv::Select, to, [is_nan, zero, result]);
+    }
+    result
 }
 
 fn from_half(asm: &mut Assembler, bits: Id) -> Id {

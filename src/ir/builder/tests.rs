@@ -209,6 +209,59 @@ fn no_value_exceeds_its_upper_bound() {
 }
 
 #[test]
+fn no_float_leaves_its_interval() {
+    type Step = (Op, usize, fn([f32; 3]) -> f32);
+    let ops: [Step; 13] = [
+        (Op::Saturate, 1, |[x, ..]| if x.is_nan() { 0.0 } else { x.clamp(0.0, 1.0) }),
+        (Op::FNeg, 1, |[x, ..]| -x),
+        (Op::FAbs, 1, |[x, ..]| x.abs()),
+        (Op::Floor, 1, |[x, ..]| x.floor()),
+        (Op::Ceil, 1, |[x, ..]| x.ceil()),
+        (Op::RoundEven, 1, |[x, ..]| x.round_ties_even()),
+        (Op::FMin, 2, |[x, y, _]| x.min(y)),
+        (Op::FMax, 2, |[x, y, _]| x.max(y)),
+        (Op::FAdd, 2, |[x, y, _]| x + y),
+        (Op::FSub, 2, |[x, y, _]| x - y),
+        (Op::FMul, 2, |[x, y, _]| x * y),
+        (Op::FMad, 3, |[x, y, z]| x * y + z),
+        (Op::Fma, 3, |[x, y, z]| x.mul_add(y, z)),
+    ];
+    let numbers = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 0.0, 1e-40, 0.1, -0.7, 1.0, 255.0, -3e9, 1e30];
+    let (mut random, mut bounded) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..2000 {
+        build(|b, input| {
+            // Each value, with what it comes to when the input is each of the numbers.
+            let mut values = vec![(b.extract(input, 0), numbers)];
+            for number in random.choose_multiple(numbers, 2) {
+                values.push((b.constant(Type::F32, number.to_bits().into()), numbers.map(|_| number)));
+            }
+            for _ in 0..8 {
+                let (op, count, evaluate) = random.choice(ops).unwrap();
+                let operands = [(); 3].map(|()| values[random.usize(..values.len())]);
+                let [x, y, z] = operands.map(|operand| operand.0);
+                let value = match count {
+                    1 => b.op(op, [x]),
+                    2 => b.op(op, [x, y]),
+                    _ => b.op(op, [x, y, z]),
+                };
+                let results = std::array::from_fn(|i| evaluate(operands.map(|operand| operand.1[i])));
+                let known = b.module.interval(value);
+                for result in results.map(f64::from) {
+                    let is_inside =
+                        if result.is_nan() { known.nan } else { (known.low..=known.high).contains(&result) };
+                    assert!(is_inside, "{op:?} of {operands:?} gives {result}, outside {known:?}");
+                }
+                bounded += u32::from(b.module.constant(value).is_none() && (known.high - known.low).is_finite());
+                values.push((value, results));
+            }
+            input
+        })
+        .unwrap();
+    }
+    assert!(bounded > 1000, "only {bounded} values have bounds");
+}
+
+#[test]
 fn the_first_fault_is_kept() {
     let error = build(|b, input| {
         let mistyped = b.op(Op::IAdd, [input, input]);
