@@ -2,6 +2,7 @@
 
 use std::slice;
 
+use ash::vk::MemoryPropertyFlags as Memory;
 use ash::{khr, vk};
 
 use super::{Descriptor, Failure, Gpu, Owned};
@@ -36,7 +37,7 @@ pub struct Image<'a> {
 }
 
 impl Gpu {
-    fn memory(&self, needs: vk::MemoryRequirements, flags: vk::MemoryPropertyFlags) -> Owned<'_, vk::DeviceMemory> {
+    fn memory(&self, needs: vk::MemoryRequirements, flags: Memory, preferred: Memory) -> Owned<'_, vk::DeviceMemory> {
         let properties = unsafe { self.instance.raw.get_physical_device_memory_properties(self.instance.physical) };
         let find = |flags| {
             (0..properties.memory_type_count).find(|&index| {
@@ -44,7 +45,7 @@ impl Gpu {
                     && properties.memory_types[index as usize].property_flags.contains(flags)
             })
         };
-        let index = find(flags | vk::MemoryPropertyFlags::DEVICE_LOCAL).or(find(flags)).unwrap();
+        let index = find(flags | preferred).or(find(flags)).unwrap();
         let mut info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
         let mut address = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         if self.has(khr::acceleration_structure::NAME) {
@@ -54,6 +55,10 @@ impl Gpu {
     }
 
     pub fn buffer(&self, contents: &[u8]) -> Buffer<'_> {
+        self.buffer_in(Memory::DEVICE_LOCAL, contents)
+    }
+
+    fn buffer_in(&self, preferred: Memory, contents: &[u8]) -> Buffer<'_> {
         use vk::BufferUsageFlags as Usage;
         let mut usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER;
         usage |= Usage::UNIFORM_BUFFER | Usage::UNIFORM_TEXEL_BUFFER;
@@ -72,8 +77,8 @@ impl Gpu {
         unsafe {
             let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
             let raw = self.own(device.create_buffer(&info, None).unwrap(), ash::Device::destroy_buffer);
-            let mappable = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-            let memory = self.memory(device.get_buffer_memory_requirements(*raw), mappable);
+            let mappable = Memory::HOST_VISIBLE | Memory::HOST_COHERENT;
+            let memory = self.memory(device.get_buffer_memory_requirements(*raw), mappable, preferred);
             device.bind_buffer_memory(*raw, *memory, 0).unwrap();
             let data = device.map_memory(*memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap().cast::<u8>();
             data.copy_from_nonoverlapping(contents.as_ptr(), size);
@@ -127,7 +132,7 @@ impl Gpu {
                 .samples(samples)
                 .usage(usage);
             let raw = self.own(device.create_image(&create, None).unwrap(), ash::Device::destroy_image);
-            let memory = self.memory(device.get_image_memory_requirements(*raw), Default::default());
+            let memory = self.memory(device.get_image_memory_requirements(*raw), Memory::empty(), Memory::DEVICE_LOCAL);
             device.bind_image_memory(*raw, *memory, 0).unwrap();
             let create = vk::ImageViewCreateInfo::default()
                 .image(*raw)
@@ -288,7 +293,8 @@ impl Image<'_> {
 
     fn download(&self, part: vk::ImageSubresourceLayers, size: usize) -> Vec<u8> {
         let gpu = self.raw.gpu;
-        let staging = gpu.buffer(&vec![0; size]);
+        // Reading a GPU's own memory takes seconds for each large image.
+        let staging = gpu.buffer_in(Memory::HOST_CACHED, &vec![0; size]);
         let region = vk::BufferImageCopy::default().image_subresource(part).image_extent(self.info.level_extent(0));
         gpu.submit(|commands| unsafe {
             gpu.device.cmd_copy_image_to_buffer(commands, *self.raw, GENERAL, *staging.raw, &[region]);
