@@ -178,20 +178,24 @@ impl<'a> Decoder<'a> {
         {
             return Ok((token, reg, None));
         }
-        self.any_register(token)
+        // The parts are joined here: read back whole from a call that stored them one by one, they stall the CPU.
+        let reg = self.any_register(token)?;
+        let relative = if token & Relative::FLAG == 0 { None } else { Some(self.relative()?) };
+        Ok((token, reg, relative))
     }
 
-    fn any_register(&mut self, token: u32) -> Result<(u32, Reg, Option<Relative>)> {
+    #[inline(never)]
+    fn any_register(&self, token: u32) -> Result<Reg> {
         let version = self.program.version;
         ensure!(token & PARAMETER != 0, Invalid, "{token:#010x} stands where an operand should");
         let Some(reg) = Reg::from_token(token, version) else {
             bail!(Invalid, "{version} has no register of the kind in operand {token:#010x}");
         };
         ensure!(reg.exists(), Invalid, "there is no register {reg}");
-        let relative = if token & Relative::FLAG == 0 { None } else { Some(self.relative()?) };
-        Ok((token, reg, relative))
+        Ok(reg)
     }
 
+    #[inline(never)]
     fn relative(&mut self) -> Result<Relative> {
         let version = self.program.version;
         if version.major == 1 && !version.pixel {

@@ -105,12 +105,17 @@ impl Reader<'_> {
         }))
     }
 
+    #[inline(always)]
     pub(super) fn float_constant(&mut self, reg: Reg) -> Result<Lanes> {
         let slot = usize::from(reg.index) % self.constants.known.len();
         match self.constants.known[slot] {
-            Some((index, lanes)) if index == reg.index => return Ok(lanes),
-            _ => {}
+            Some((index, lanes)) if index == reg.index => Ok(lanes),
+            _ => self.new_float_constant(reg, slot),
         }
+    }
+
+    #[inline(never)]
+    fn new_float_constant(&mut self, reg: Reg, slot: usize) -> Result<Lanes> {
         if let Some(lanes) = self.definition(Buffer::Floats, reg, Type::F32) {
             self.constants.known[slot] = Some((reg.index, lanes));
             return Ok(lanes);
