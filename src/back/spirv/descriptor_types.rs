@@ -113,13 +113,13 @@ impl Writer<'_> {
             }
             _ => {}
         }
-        let (id, new) = self.asm.intern(Spv::TypeImage, [component, kind as u32, storage.into(), format as u32]);
+        let [layered, multisampled, sampled] = [layered.into(), multisampled.into(), 1 + u32::from(storage)];
+        // The key is the operands and not the kind: a `Texture2DMS` of one sample has the type of a `Texture2D`.
+        let shape = dim as u32 | layered << 16 | multisampled << 17;
+        let (id, new) = self.asm.intern(Spv::TypeImage, [component, shape, sampled, format as u32]);
         if new {
-            let sampled = 1 + u32::from(storage);
-            self.asm.globals.put(
-                Spv::TypeImage,
-                [id, component, dim as u32, 0, layered.into(), multisampled.into(), sampled, format as u32],
-            );
+            let operands = [id, component, dim as u32, 0, layered, multisampled, sampled, format as u32];
+            self.asm.globals.put(Spv::TypeImage, operands);
         }
         id
     }
