@@ -4,6 +4,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv, StorageClass};
 
 use super::descriptors::View;
 use super::{Id, Writer};
+use crate::error::error;
 use crate::ir::{Inst, Op, RayProperty, ResourceKind, Scalar, Storage, Type, Value};
 use crate::{Feature, Stage};
 
@@ -11,6 +12,7 @@ use crate::{Feature, Stage};
 const RAY: [Type; 4] = [Scalar::F32.x(3), Type::F32, Scalar::F32.x(3), Type::F32];
 /// The ray flags that skip all triangles or all procedural primitives.
 const SKIP_PRIMITIVES: u64 = 0x300;
+const FORCE_MICROMAP_STATE: u64 = 0x400;
 const MAX_RAY_QUERIES: u32 = 1024;
 
 impl Writer<'_> {
@@ -20,6 +22,9 @@ impl Writer<'_> {
             return Vec::new();
         }
         match self.module.constant(items[0]) {
+            Some(flags) if flags & FORCE_MICROMAP_STATE != 0 => {
+                self.fail(error!(Unsupported, "opacity micromaps, which the ray flags {flags:#x} ask for"));
+            }
             Some(flags) if flags & SKIP_PRIMITIVES != 0 => self.asm.need(Feature::RayPrimitiveCulling),
             Some(_) => {}
             None => _ = self.try_feature(Feature::RayPrimitiveCulling),
@@ -161,5 +166,28 @@ impl Writer<'_> {
         let matrix = self.asm.declare_type(Spv::TypeMatrix, [vector, 4]);
         let matrix = self.asm.op_of(op, matrix, operands);
         self.asm.op(Spv::CompositeExtract, ty, [matrix, column.unwrap_or(0) as u32])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ir::Op;
+    use crate::pipeline::Compiler;
+    use crate::{ErrorKind, Options};
+
+    /// HLSL names the flag only from SM6.9, so it is put into the IR of an older shader.
+    #[test]
+    fn the_flag_for_opacity_micromaps_is_refused_by_name() {
+        let (bytecode, options) = (include_bytes!("../../../tests/dxil/rays.dxil"), Options::default());
+        let error = Compiler::with(bytecode.len(), |compiler| {
+            compiler.read(bytecode, &options).unwrap();
+            let module = &mut compiler.builder.module;
+            let trace = module.insts.iter().find(|inst| inst.op == Op::TraceRay).unwrap();
+            let [flags] = module.list(trace.args[1]);
+            module.insts[flags.index()].imm |= 0x400;
+            compiler.spirv(&options).unwrap_err()
+        });
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+        assert_eq!(error.message(), "opacity micromaps, which the ray flags 0x402 ask for");
     }
 }
