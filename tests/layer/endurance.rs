@@ -1,6 +1,7 @@
 //! Many instances, devices and threads, and a fork.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, thread};
 
@@ -19,17 +20,24 @@ struct Counting;
 
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
+thread_local! {
+    /// This thread's part of them.
+    static OWN_BYTES: Cell<usize> = const { Cell::new(0) };
+}
+
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         LIVE_BYTES.fetch_add(layout.size(), Relaxed);
+        OWN_BYTES.set(OWN_BYTES.get().wrapping_add(layout.size()));
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         LIVE_BYTES.fetch_sub(layout.size(), Relaxed);
+        OWN_BYTES.set(OWN_BYTES.get().wrapping_sub(layout.size()));
         unsafe { System.dealloc(pointer, layout) }
     }
 }
@@ -55,7 +63,10 @@ fn a_thousand_instances_and_devices_leak_not_a_byte() {
         let bytecode = words(&store(7));
         let round = |_| create_pipelines(&Mock::new(&[]), &bytecode);
         (0..3).for_each(round);
-        growth(|| (0..ROUNDS).for_each(round)).max(0).to_string()
+        // The harness's thread may still be allocating, and without a cache the layer starts no thread.
+        let before = OWN_BYTES.get();
+        (0..ROUNDS).for_each(round);
+        (OWN_BYTES.get().wrapping_sub(before) as isize).max(0).to_string()
     });
     assert_eq!(child.run(&[]).answer, "0");
 }
